@@ -1,4 +1,5 @@
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -106,3 +107,26 @@ def test_workers_skip_the_script_ignore_ctrl_c_and_die_with_the_parent(tmp_path)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr) == ("script ran\nTrue\n", "")
     assert done.returncode == -signal.SIGKILL
+
+
+@posix
+@pytest.mark.parametrize("fault", ["crash", "hang"])
+def test_a_simulator_does_not_outlive_its_worker(fault, tmp_path):
+    parent, pipe = os.getpid(), tmp_path / "pipe"
+    os.mkfifo(pipe)
+
+    def labeller(env, obs, info):
+        if os.getpid() != parent:
+            sys.modules["gndsl.worlds.worker"].GRACE_SECONDS = 0
+            with pipe.open("w") as held:
+                simulator = subprocess.Popen(["sh", "-c", "echo; exec sleep 20"], stdout=held)
+            os._exit(7) if fault == "crash" else simulator.wait()
+        return {}
+
+    world = WorkerWorld(*parts(Source("CartPole-v1", labeller=labeller)))
+    world._order("reset", LANES[:1], np.array([1]))
+    with pipe.open() as held:
+        held.readline()
+        world.close()
+        # The pipe reads as ended once the simulator, its last writer, has gone.
+        assert select.select([held], [], [], 10)[0]

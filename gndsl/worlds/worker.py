@@ -85,6 +85,13 @@ def collect(pipe: IO[bytes], inbox: SimpleQueue[Any]) -> None:
         inbox.put(None)
 
 
+def kill_group(worker: int) -> None:
+    """End a worker and the simulators that it started. It leads their process group."""
+    if sys.platform != "win32":
+        with suppress(OSError):  # none is left
+            os.killpg(worker, signal.SIGKILL)
+
+
 def _open(setup: Setup) -> World:
     if setup.uses_miniworld:
         import_miniworld(draw=False)
@@ -130,6 +137,7 @@ def main() -> None:
         collect(orders, inbox)
         # The parent has gone, and a simulator that hangs must not keep this process alive.
         time.sleep(GRACE_SECONDS)
+        kill_group(os.getpid())
         os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gndsl.worlds.interface import Frames, Interface
 from gndsl.worlds.registry import Source
-from gndsl.worlds.worker import GRACE_SECONDS, Failure, Setup, collect, post
+from gndsl.worlds.worker import GRACE_SECONDS, Failure, Setup, collect, kill_group, post
 from gndsl.worlds.world import World
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.plan import Feature
@@ -83,10 +83,14 @@ class _Worker:
             self._orders.close()
 
     def wait(self) -> int:
-        with suppress(subprocess.TimeoutExpired):
-            return self._process.wait(GRACE_SECONDS + 1)
-        self._process.kill()
-        return self._process.wait()
+        process = self._process
+        if process.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(GRACE_SECONDS + 1)
+            if process.returncode != 0:  # it hangs or has crashed, and so closed no simulator
+                kill_group(process.pid)
+                process.kill()
+        return process.wait()
 
 
 class WorkerWorld(World):
