@@ -172,6 +172,29 @@ def test_a_file_as_people_save_it(room, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("id", "kind"),
+    [
+        ("Microwave|left", "microwave"),
+        ("Cabinet_2", "cabinet"),
+        ("coffee_machine|1", "coffee_machine"),
+        ("Sink|-01.90|+00.97|-01.50|SinkBasin", "sink_basin"),
+        ("Samovar|Sink", "samovar"),
+    ],
+)
+def test_an_id_starts_with_its_type(room, plan_file, id, kind):
+    room["objects"][-1][0] = id
+    env = EmbeddedKitchen(plan_file(a=room))
+    env.reset(seed=0)
+    assert id in env.plan.kinds[kind]
+
+
+def test_two_objects_cannot_share_an_id(room, plan_file):
+    room["objects"][2][0] = room["objects"][3][0] = "Cabinet"
+    with pytest.raises(GndslError, match=r"kitchens\.a\.objects: .*two objects have the id"):
+        EmbeddedKitchen(plan_file(a=room))
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"cells": []}, r"kitchens\.a\.cells: .*at least 1"),

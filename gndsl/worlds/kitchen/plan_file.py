@@ -1,11 +1,12 @@
 """Reads floor plans from a JSON file."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from gndsl.worlds.kitchen.floor import Floor
 from gndsl.worlds.kitchen.plan import FloorPlan
@@ -46,6 +47,14 @@ class _Kitchen(BaseModel):
         [], max_length=MOST_OBJECTS
     )
 
+    @field_validator("objects")
+    @classmethod
+    def _one_id_each(cls, objects: list[Any]) -> list[Any]:
+        for id, count in Counter(row[0] for row in objects).items():
+            if count > 1:
+                raise ValueError(f"two objects have the id {id!r}; number them, as in 'Cabinet|2'")
+        return objects
+
     def plan(self, name: str) -> FloorPlan:
         things = [
             Thing(id, _type_in(id), position, yaw, Box.around(centre, size), flags)
@@ -63,8 +72,9 @@ class _File(BaseModel):
 
 
 def _type_in(id: str) -> str:
-    """A part carries its own type last, as in `Sink|-01.90|+00.97|-01.50|SinkBasin`."""
-    return str(re.findall(r"(?:^|\|)([A-Za-z]+)", id)[-1])
+    """It comes first, but a part carries its own last: `Sink|-01.90|+00.97|-01.50|SinkBasin`."""
+    own = re.sub(r"^\w+(\|[-+.\d]+){3}\|(?=[A-Za-z])", "", id)
+    return str(re.findall(r"[A-Za-z]+(?:_[a-z]+(?![a-z\d]))*", own)[0])
 
 
 def load_plans(path: Path) -> list[FloorPlan]:
@@ -83,7 +93,7 @@ def load_plans(path: Path) -> list[FloorPlan]:
         problem = error.errors()[0]
         place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])
         where = f"{path}: {place[1:]}" if place else path
-        raise GndslError(f"{where}: {problem['msg']}.") from None
+        raise GndslError(f"{where}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 
 @lru_cache(4)
