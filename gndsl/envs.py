@@ -8,4 +8,4 @@ from gndsl.worlds.registry import Source
 
 def make(env: str, **arguments: Any) -> Env:
     """A plain Gymnasium environment, by any name that `--env` takes."""
-    return Source(env, arguments).make().env
+    return Source(env, arguments).make_plain()

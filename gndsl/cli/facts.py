@@ -1,5 +1,7 @@
 """`gndsl facts`."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -15,7 +17,7 @@ def command(env: str | None, env_args: dict[str, Any], labeller: str | None, see
     """List what `from "..."` can read in an environment, with types and live values."""
     if env is None:
         raise click.UsageError("Missing option '--env'.")
-    with needing_train():
+    with needing_train(), redirect_stdout(sys.stderr):  # an environment may print
         from gndsl.worlds.listing import list_facts
         from gndsl.worlds.registry import Source
 

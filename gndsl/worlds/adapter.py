@@ -1,5 +1,6 @@
 """One Gymnasium environment's facts and observations. Other simulators subclass this."""
 
+import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -11,10 +12,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from gndsl.worlds import observation
 from gndsl.worlds.facts import (
     Fact,
     FactError,
     MissingFactError,
+    describe,
     follow,
     nearest,
     parse_chain,
@@ -27,8 +30,9 @@ Env = gymnasium.Env[Any, Any]
 Labeller = Callable[[Env, Any, dict[str, Any]], Mapping[str, Any]]
 
 DEFAULT_TIME_LIMIT = 1000
-MAX_OBSERVATION = 4096
 MAX_ACTIONS = 4096
+
+log = logging.getLogger("gndsl")
 
 
 class Adapter:
@@ -58,6 +62,25 @@ class Adapter:
         self.terminated = False
         self.labels: Mapping[str, Any] = {}
         self.reads_obs = labeller is not None
+        self._obs_checked = False
+
+    def reset_env(self, seed: int) -> tuple[Any, dict[str, Any]]:
+        """The result of `env.reset`, for `begin`."""
+        result = self.env.reset(seed=seed)
+        match result:
+            case (_, Mapping()):
+                return result
+        raise GndslError(
+            "The environment's `reset` must return the observation and a dict, as in "
+            f"`return obs, {{}}`. It returned {describe(result)}."
+        )
+
+    def close(self) -> None:
+        """An environment that fails to close must not cost a result, or hide another error."""
+        try:
+            self.env.close()
+        except Exception as error:
+            log.warning("Closing the environment raised %s: %s", type(error).__name__, error)
 
     def begin(self, obs: Any, info: dict[str, Any]) -> None:
         """Take in the result of `env.reset`."""
@@ -95,13 +118,9 @@ class Adapter:
         """A fact in the simulator's own words, or None if `head` is not one of them."""
         return None
 
-    def ended_with_reward(self) -> bool:
-        """How Minigrid's and Miniworld's levels say that their mission is done."""
-        return bool(self.terminated and self.reward > 0)
-
     def catalogue(self) -> list[str]:
         """The facts worth listing. More can be read: any chain from `obs`, `info` and `env`."""
-        names = [*self.label_names(), *_leaves("obs", self.obs), *_leaves("info", self.info)]
+        names = [*self.label_names(), *_chains("obs", self.obs), *_chains("info", self.info)]
         level = self.env.unwrapped
         for name in public_names(level):
             value = vars(level).get(name)
@@ -136,29 +155,19 @@ class Adapter:
     # What a learner sees
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {name: array for name, _, array, _ in self._parts}
-        flat = [array for array in arrays.values() if array.kind != "image"]
-        if self.pixels and len(flat) == len(arrays):
-            raise GndslError("This environment's observation has no image. Use --obs state.")
-        width = sum(int(np.prod(array.shape)) * max(array.size, 1) for array in flat)
-        if width > MAX_OBSERVATION:
-            raise GndslError(
-                f"The observation has {width:,} inputs, and gndsl's agents take at most "
-                f"{MAX_OBSERVATION:,}. Shrink it with a wrapper, or train another library's "
-                "agent on `gndsl.wrap(env, net)`."
-            )
-        return arrays
+        observation.check_readable(self._parts, self.pixels)
+        return {leaf.name: leaf.array for leaf in self._parts}
 
     def observe(self) -> bytes:
         """The arrays, packed end to end."""
-        return b"".join(
-            (np.asarray(follow(self.obs, path)) - start).astype(array.dtype).tobytes()
-            for _, path, array, start in self._parts
-        )
+        if not self._obs_checked:
+            observation.check_fit(self._parts, self.obs)
+            self._obs_checked = True
+        return observation.pack(self._parts, self.obs)
 
     @cached_property
-    def _parts(self) -> list[tuple[str, list[Any], Array, Any]]:
-        return list(_split("obs", [], self.env.observation_space))
+    def _parts(self) -> list[observation.Leaf]:
+        return list(observation.leaves(self.env.observation_space))
 
     def action_names(self) -> list[str]:
         space = self.env.action_space
@@ -172,7 +181,14 @@ class Adapter:
                 f"This environment has {space.n:,} actions, and gndsl's agents take at most "
                 f"{MAX_ACTIONS:,}."
             )
+        names = self.own_action_names()[: space.n]
+        if len(names) == space.n and space == self.env.unwrapped.action_space:
+            return names
         return [str(action) for action in range(space.start, space.start + space.n)]
+
+    def own_action_names(self) -> list[str]:
+        """The simulator's. A level may use only the first few, and a wrapper may have others."""
+        return []
 
     def idle_actions(self) -> int:
         """A bit for each action that the simulator's rules say would change nothing now."""
@@ -221,40 +237,16 @@ def _is_short(value: object) -> bool:
     return False
 
 
-def _leaves(name: str, value: Any) -> Iterator[str]:
+def _chains(name: str, value: Any) -> Iterator[str]:
+    """The facts inside a value that `from` can spell."""
     if isinstance(value, Mapping):
         for key, item in value.items():
-            if re.fullmatch(r"\w[\w-]*", str(key)):
-                yield from _leaves(f"{name}.{key}", item)
+            if isinstance(key, str) and re.fullmatch(r"\w[\w-]*", key):
+                yield from _chains(f"{name}.{key}", item)
+            elif isinstance(key, int | np.integer):
+                yield from _chains(f"{name}[{int(key)}]", item)
     elif _is_short(value) or isinstance(value, tuple):
         for index, item in enumerate(value):
-            yield from _leaves(f"{name}[{index}]", item)
+            yield from _chains(f"{name}[{index}]", item)
     else:
         yield name
-
-
-def _is_image(space: spaces.Space[Any]) -> bool:
-    """Bytes as [height, width] or [height, width, channels], large enough for convolutions."""
-    shape = space.shape or ()
-    is_picture = len(shape) in (2, 3) and min(shape[:2]) >= 16 and all(n <= 16 for n in shape[2:])
-    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and is_picture
-
-
-def _split(
-    name: str, path: list[Any], space: spaces.Space[Any]
-) -> Iterator[tuple[str, list[Any], Array, Any]]:
-    """Each array of an observation space: its name, its path, its type and its first value."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        items = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
-        for key, part in items:
-            yield from _split(f"{name}.{key}", [*path, key], part)
-    elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        size = int(np.max(space.n if isinstance(space, spaces.Discrete) else space.nvec))
-        array = Array(kind="category", shape=space.shape or (), dtype="int32", size=size)
-        yield name, path, array, space.start
-    elif _is_image(space):
-        yield name, path, Array(kind="image", shape=space.shape or (), dtype="uint8"), 0
-    elif isinstance(space, spaces.Box | spaces.MultiBinary):
-        yield name, path, Array(kind="vector", shape=space.shape, dtype="float32"), 0
-    elif not isinstance(space, spaces.Text):
-        raise GndslError(f"gndsl's agents cannot read {name}, which is a {type(space).__name__}.")

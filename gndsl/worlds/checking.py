@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 
 from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.blame import blaming
@@ -21,14 +22,11 @@ STEPS = 100
 
 
 def check_in(source: Source, net: GoalNet) -> list[Diagnostic]:
-    adapter = source.make()
-    try:
+    with closing(source.make()) as adapter:
         play = _RandomPlay(adapter, net)
         for seed in range(SLOW_EPISODES if adapter.slow else EPISODES):
             with blaming(f"random play with seed {seed}"):
                 play.episode(seed)
-    finally:
-        adapter.env.close()
     return list(play.findings())
 
 
@@ -52,7 +50,7 @@ class _RandomPlay:
     def episode(self, seed: int) -> None:
         adapter, env = self._adapter, self._adapter.env
         env.action_space.seed(seed)
-        adapter.begin(*env.reset(seed=seed))
+        adapter.begin(*adapter.reset_env(seed))
         self._episodes += 1
         row = self._features(at_reset=True)
         row += [math.nan] * (self._layout.width - len(row))

@@ -1,6 +1,5 @@
 """Turns what `from "..."` names into the flat features that the step rule reads."""
 
-import difflib
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gndsl_compiler.diagnostics import did_you_mean
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
 from gndsl_compiler.plan import WIDTHS, Feature
@@ -39,14 +39,15 @@ class LabellingError(GndslError):
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known names most like `name`."""
-    names = list(known)
-    close = difflib.get_close_matches(name.lower(), names, n=3, cutoff=0.6)
-    if close:
-        return f"Did you mean {' or '.join(f'`{match}`' for match in close)}?"
+    """A sentence that offers the known name most like `name`, or else the first few."""
+    names = list(dict.fromkeys(known))
+    if name in names:  # the caller has already mended its spelling
+        return f"Did you mean `{name}`?"
+    if hint := did_you_mean(name, names):
+        return hint[0].upper() + hint[1:]
     if not names:
         return "It holds no names."
-    return f"Known names: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}."
+    return f"Known names: {', '.join(names[:12])}{' and others' if len(names) > 12 else ''}."
 
 
 def parse_chain(text: str) -> list[str | int | slice]:
@@ -83,7 +84,8 @@ def follow(value: Any, links: Sequence[str | int | slice]) -> Any:
             names = map(str, value) if isinstance(value, Mapping) else public_names(value)
             raise MissingFactError(f"there is no `{link}`. {nearest(str(link), names)}") from None
         except (IndexError, TypeError):
-            raise FactError(f"{describe(value)} has no item {link}.") from None
+            wanted = "slice" if isinstance(link, slice) else f"item {link}"
+            raise FactError(f"{describe(value)} has no {wanted}.") from None
     return value
 
 

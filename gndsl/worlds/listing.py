@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
+from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.blame import blaming
 from gndsl.worlds.facts import describe
 from gndsl.worlds.registry import Source
+
+_MOST_SHOWN = 16
 
 
 class Listed(NamedTuple):
@@ -22,9 +25,9 @@ class Listed(NamedTuple):
 
 def list_facts(source: Source, seed: int = 0) -> list[Listed]:
     """Values are those at reset, or after one step for the facts that only a step gives."""
-    adapter = source.make()
-    with closing(adapter.env) as env, blaming("a reset and one step"):
-        adapter.begin(*env.reset(seed=seed))
+    with closing(source.make()) as adapter, blaming("a reset and one step"):
+        env = adapter.env
+        adapter.begin(*adapter.reset_env(seed))
         at_reset = {fact.name: fact for fact in _read(adapter)}
         env.action_space.seed(seed)
         action = env.action_space.sample()
@@ -38,8 +41,10 @@ def _read(adapter: Adapter) -> Iterator[Listed]:
     for name in adapter.catalogue():
         fact = adapter.fact(name)
         value = fact.read()
-        if isinstance(value, np.generic | np.ndarray) and np.size(value) <= 16:
+        if isinstance(value, np.generic | np.ndarray) and np.size(value) <= _MOST_SHOWN:
             value = value.tolist()
+        elif isinstance(value, Enum):
+            value = value.name
         if kind := fact.type or _type_of(value):
             yield Listed(name, kind, _show(value))
 
@@ -56,6 +61,8 @@ def _show(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return " x ".join(map(str, value.shape)) + f" {value.dtype}"
     if isinstance(value, tuple | list):
+        if len(value) > _MOST_SHOWN:
+            return f"{len(value):,} items"
         parts = [_show(item) for item in value]
         return "absent" if "absent" in parts else f"({', '.join(parts)})"
     if isinstance(value, bool):

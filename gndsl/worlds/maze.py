@@ -10,6 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gndsl.worlds.adapter import Adapter
+from gndsl.worlds.arguments import whole_number
 
 Cell = tuple[int, int]
 
@@ -101,12 +102,10 @@ class Maze(gymnasium.Env[Any, Any]):
     def __init__(
         self, map: str = "six-rooms", max_steps: int = 200, render_mode: str | None = None
     ) -> None:
-        if not isinstance(max_steps, int) or max_steps < 1:
-            raise ValueError("`max_steps` must be a whole number from 1 up.")
         if not isinstance(map, str):
             raise ValueError("`map` must be text.")
         self.map = _read_map(map)
-        self.max_steps = max_steps
+        self.max_steps = whole_number("max_steps", max_steps)
         self.render_mode = render_mode
         self.observation_space = spaces.MultiDiscrete([self.map.width, self.map.height])
         self.action_space = spaces.Discrete(len(MOVES))
@@ -151,7 +150,7 @@ class MazeAdapter(Adapter):
     def _maze(self) -> Maze:
         return cast(Maze, self.env.unwrapped)
 
-    def action_names(self) -> list[str]:
+    def own_action_names(self) -> list[str]:
         return list(MOVES)
 
     def own_time_limit(self) -> int:

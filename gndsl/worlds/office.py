@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from gndsl.worlds.adapter import Adapter
+from gndsl.worlds.arguments import whole_number
 
 WIDTH, HEIGHT, ROOM = 12, 9, 3
 START = 2, 1
@@ -54,10 +55,8 @@ class Office(gymnasium.Env[Any, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, max_steps: int = 1000) -> None:
-        if not isinstance(max_steps, int) or max_steps < 1:
-            raise ValueError("`max_steps` must be a whole number from 1 up.")
         self.render_mode = render_mode
-        self.max_steps = max_steps
+        self.max_steps = whole_number("max_steps", max_steps)
         self.observation_space = spaces.MultiDiscrete([WIDTH, HEIGHT])
         self.action_space = spaces.Discrete(len(MOVES))
         self.cell: Cell = START

@@ -53,6 +53,9 @@ def adapt(env: Env, labeller: Labeller | None = None, pixels: bool = False) -> A
         raise GndslError(
             f"`env` must be one Gymnasium environment, such as `gndsl.make` gives, not {env!r}."
         )
+    for space in ("action_space", "observation_space"):
+        if not hasattr(env, space):
+            raise GndslError(f"The environment sets no `{space}`, which Gymnasium requires.")
     for cls in type(env.unwrapped).__mro__:
         if name := ADAPTERS.get(f"{cls.__module__}.{cls.__name__}"):
             adapter: Adapter = pkgutil.resolve_name(name)(env, labeller, pixels)
@@ -89,6 +92,12 @@ class Source:
         return cls(net.env.id, with_stored(net.env.args, args or {}, "The spec"), labeller, pixels)
 
     def make(self) -> Adapter:
+        """An environment for gndsl's own use, which may skip the work that nothing reads."""
+        adapter = adapt(self.make_plain(), find_labeller(self.labeller), self.pixels)
+        adapter.prepare()
+        return adapter
+
+    def make_plain(self) -> Env:
         with blaming("setting up"):
             if isinstance(self.env, str):
                 env = _make(self.env, self.args)
@@ -99,9 +108,7 @@ class Source:
                 "`env` must be an id, or a function that makes a new Gymnasium environment, "
                 "since gndsl runs many copies."
             )
-        adapter = adapt(env, find_labeller(self.labeller), self.pixels)
-        adapter.prepare()
-        return adapter
+        return env
 
 
 def with_stored(stored: Mapping[str, Any], given: Mapping[str, Any], origin: str) -> dict[str, Any]:
@@ -144,8 +151,13 @@ def _make(name: str, args: Mapping[str, Any]) -> Env:
         with _searching_here() if ":" in env_id else nullcontext():
             return gymnasium.make(env_id, **{"disable_env_checker": True, **args})
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
-        known = {known.lower(): known for known in [*TASKS, *gymnasium.registry]}
-        hint = nearest(name.rpartition(":")[2], known.values())
+        module, _, wanted = name.rpartition(":")
+        hint = nearest(wanted, [*TASKS, *gymnasium.registry])
+        if hasattr(sys.modules.get(module), wanted):
+            hint = (
+                f'Register it in {module} with `gymnasium.register("{wanted}-v0", {wanted})`, '
+                f"and name it as {module}:{wanted}-v0."
+            )
         raise GndslError(f"There is no environment `{name}`. {hint}") from error
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, AssertionError) as error:
         raise GndslError(f"Cannot make the environment `{name}`: {error}") from error

@@ -5,6 +5,7 @@ import random
 from array import array
 from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import closing
 
 import numpy as np
 
@@ -25,8 +26,7 @@ log = logging.getLogger("gndsl")
 
 
 def survey(source: Source, plan: Plan) -> Interface:
-    adapter = source.make()
-    try:
+    with closing(source.make()) as adapter:
         actions = adapter.action_names()
         probe = Probe(adapter, plan.space)
         before = probe.reset(FIRST_SEED)
@@ -53,8 +53,6 @@ def survey(source: Source, plan: Plan) -> Interface:
             before = after
             if terminated or truncated or step % EPISODE == 0:
                 before = probe.reset(FIRST_SEED + step)
-    finally:
-        adapter.env.close()
     withheld = set(idle) - has_effect
     if RowLayout.of(plan).history:
         # With `steps` or `prev`, standing still can count, so one way to do that stays.

@@ -63,7 +63,7 @@ class Probe:
 
     def reset(self, seed: int) -> Reading:
         try:
-            return self.begin(*self.adapter.env.reset(seed=seed))
+            return self.begin(*self.adapter.reset_env(seed))
         except Exception as error:
             blame(error, f"a reset with seed {seed}")
 
@@ -138,4 +138,4 @@ class World:
 
     def close(self) -> None:
         for probe in self._probes.values():
-            probe.adapter.env.close()
+            probe.adapter.close()

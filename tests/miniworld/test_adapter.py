@@ -105,6 +105,21 @@ def test_a_held_object_is_where_the_agent_is_and_the_target_moves_on():
     assert read["mission.target"]() == read["box.yellow"]()
 
 
+def test_an_object_that_the_level_puts_elsewhere_is_held_for_one_step():
+    probe, adapter, level = start("CollectHealth")
+    position, held = adapter.fact("medkit").read, adapter.fact("medkit.held").read
+    kit = level.entities[0]
+    level.entities, kit.pos = [level.agent, kit], np.array([8.0, 0, 8])
+    for gap, is_taken in [(3, False), (kit.radius + 0.5, True)]:
+        stand_before(level, kit, gap)
+        probe.step(7)
+        probe.step(4)
+        assert held() == (adapter.info["health"] == 100) == is_taken
+    assert position() == adapter.fact("agent").read()[:2]
+    probe.step(7)
+    assert not held() and position() == (kit.pos[0], kit.pos[2])
+
+
 @pytest.mark.parametrize("name", ["four-rooms", "PutNext"])
 def test_an_idle_action_changes_nothing(name):
     probe, adapter, _ = start(name)
@@ -149,6 +164,13 @@ def test_levels_do_not_draw_each_others_walls():
     frame, _ = first.reset(seed=0)
     other, _ = second.reset(seed=1)
     assert (first.unwrapped.render_obs() == frame).all() and (frame != other).any()
+
+
+@pytest.mark.usefixtures("opengl")
+@pytest.mark.parametrize("name", ["four-rooms", "MiniWorld-Hallway-v0"])
+def test_make_gives_a_level_that_draws(name):
+    env = gndsl.make(name, render_mode="rgb_array")
+    assert min(env.reset(seed=0)[0].std(), env.step(0)[0].std(), env.render().std()) > 10
 
 
 @pytest.mark.usefixtures("opengl")

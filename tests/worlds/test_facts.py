@@ -10,6 +10,8 @@ from click.testing import CliRunner
 import gndsl
 from gndsl.cli import main
 from gndsl.worlds.facts import Labelling, LabellingError
+from gndsl.worlds.listing import list_facts
+from gndsl.worlds.office import Office
 from gndsl.worlds.registry import Source, adapt
 from tests.support.toys import Corridor
 
@@ -92,3 +94,21 @@ def test_a_spec_cannot_name_a_program_to_run():
         Source.of(net, None, None, None)
     given = {"local_executable_path": "mine"}
     assert Source.of(net, None, given, None).args == given
+
+
+def test_the_listing_spells_odd_keys_and_shortens_long_values():
+    class Chatty(Corridor):
+        def step(self, action):
+            info = {"by_id": {7: 1.5}, "mode": enum.Enum("Mode", ["idle"]).idle, "log": [0] * 999}
+            return *super().step(action)[:4], info
+
+    listed = {fact.name: fact[1:] for fact in list_facts(Source(Chatty))}
+    assert listed["info.by_id[7]"] == ("float", "1.5")
+    assert listed["info.mode"] == ("text", "'idle'")
+    assert listed["info.log"] == ("array", "999 items")
+
+
+def test_what_an_environment_prints_stays_out_of_the_listing(monkeypatch):
+    monkeypatch.setattr(Office, "close", lambda _: print("goodbye"))
+    result = CliRunner().invoke(main, ["facts", "--env", "office"])
+    assert (result.stdout.split()[0], result.stderr) == ("fact", "goodbye\n")

@@ -1,5 +1,6 @@
 """A level's grid as bytes, kept up to date for less than the cost of encoding it each step."""
 
+import math
 from typing import Any
 
 from minigrid.core.world_object import Ball, Box, Door, Floor, Goal, Key, Lava, Wall
@@ -22,6 +23,7 @@ LEGEND = (
     (0, 0, -0.5),
 )
 
+_HEADINGS = tuple(quarter * math.pi / 2 for quarter in range(4))
 _BY_TYPE = {"key": KEY, "ball": BALL, "box": BOX, "goal": GOAL, "lava": LAVA}
 _UNCHANGING = (Wall, Floor, Goal, Lava, Key, Ball, Box)
 
@@ -43,7 +45,8 @@ class Scene:
         self.things: dict[int, Any] = {}
         """Everything but the walls, by cell."""
         self.carried: Any = None
-        self.x = self.y = self.direction = self.front = 0
+        self.x = self.y = self.front = 0
+        self.heading = 0.0
         self._changeable: list[tuple[int, Any]] = []
         self._ahead = (1, self.width, -1, -self.width)
 
@@ -72,8 +75,9 @@ class Scene:
         for cell, thing in self._changeable:
             self.codes[cell] = code(thing)
         x, y = level.agent_pos
-        self.x, self.y, self.direction = int(x), int(y), int(level.agent_dir)
-        self.front = (self.y * self.width + self.x + self._ahead[self.direction]) % len(live)
+        direction = int(level.agent_dir)
+        self.x, self.y, self.heading = int(x), int(y), _HEADINGS[direction]
+        self.front = (self.y * self.width + self.x + self._ahead[direction]) % len(live)
         self.carried = level.carrying
         return moved
 

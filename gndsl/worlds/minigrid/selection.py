@@ -66,6 +66,10 @@ class Selection:
             return self.parting
         return min(places, key=lambda place: (place[0] - x) ** 2 + (place[1] - y) ** 2)
 
+    def flag(self, name: str) -> Callable[[], bool]:
+        read: Callable[[], bool] = getattr(self, name)
+        return read
+
     def held(self) -> bool:
         return self._held
 

@@ -9,6 +9,8 @@ from minigrid.core.mission import MissionSpace
 from minigrid.core.world_object import Door, Goal, Key
 from minigrid.minigrid_env import MiniGridEnv
 
+from gndsl.worlds.arguments import whole_number
+
 
 class Actions(IntEnum):
     """Minigrid's actions, ordered so that the five of this task come first."""
@@ -26,8 +28,7 @@ class TwoKeys(MiniGridEnv):  # type: ignore[misc]
     """The exit lies in a corner room with two locked doors. A key cannot be put down again."""
 
     def __init__(self, size: int = 13, max_steps: int = 300, **kwargs: Any) -> None:
-        if size < 7:
-            raise ValueError("size must be at least 7")
+        size, max_steps = whole_number("size", size, 7, 256), whole_number("max_steps", max_steps)
         mission = MissionSpace(mission_func=self._gen_mission)
         super().__init__(mission_space=mission, grid_size=size, max_steps=max_steps, **kwargs)
         self.actions = Actions

@@ -3,7 +3,7 @@
 import math
 import struct
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from miniworld.entity import COLOR_NAMES
@@ -16,9 +16,11 @@ from gndsl.worlds.facts import Fact, FactError
 from gndsl.worlds.interface import Array
 from gndsl.worlds.miniworld import walls
 from gndsl.worlds.miniworld.headless import import_miniworld
-from gndsl.worlds.miniworld.scene import Scene, Selection, Test, stock_types, words
+from gndsl.worlds.miniworld.scene import Scene, Selection, stock_types, words
 from gndsl.worlds.miniworld.sharing import frame_buffer
+from gndsl.worlds.object_adapter import ObjectAdapter
 from gndsl.worlds.objects import TARGET, Choice, Vocabulary
+from gndsl.worlds.observation import Leaf, leaves
 from gndsl.worlds.stock import is_stock
 
 PIXEL_LANES = 16
@@ -30,13 +32,14 @@ _BITS = {action.name: 1 << action for action in MiniWorldEnv.Actions}
 _PICKUP = int(MiniWorldEnv.Actions.pickup)
 
 
-class MiniworldAdapter(Adapter):
+class MiniworldAdapter(ObjectAdapter[Selection]):
+    _scene: Scene
+
     def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
         super().__init__(env, labeller, pixels)
         import_miniworld(draw=pixels)
-        self._level = level = cast(Any, env.unwrapped)
+        level = self._level
         self._scene = Scene(level)
-        self._selections: dict[Choice, Selection] = {}
         self._target: Any = None
         self._stock = self.by_the_rules = is_stock(env, "miniworld", "gndsl")
         self._can_carry = int(getattr(level.action_space, "n", 0)) > _PICKUP
@@ -46,12 +49,9 @@ class MiniworldAdapter(Adapter):
         if pixels:
             self.lanes, self.slow = PIXEL_LANES, True
 
-    def begin(self, obs: Any, info: dict[str, Any]) -> None:
+    def _restart(self) -> None:
         self._scene.restart()
         self._target = _target(self._level)
-        for selection in self._selections.values():
-            selection.restart()
-        Adapter.advance(self, None, obs, 0.0, False, info)
 
     def advance(
         self, action: Any, obs: Any, reward: Any, terminated: bool, info: dict[str, Any]
@@ -67,37 +67,20 @@ class MiniworldAdapter(Adapter):
     # Facts
 
     def own_fact(self, head: str, name: str) -> Fact | None:
-        scene = self._scene
         if head == "obs":
             self._draw_again()
-        if name == "agent":
-            return Fact(lambda: (scene.x, scene.y, scene.heading), "pose")
-        if name == "agent.carrying":
-            return Fact(lambda: scene.carried is not None, "bool")
         if name == "wall.ahead":
             return Fact(lambda: self._obstacle() is True, "bool")
-        if name == "mission.done":
-            return Fact(self.ended_with_reward, "bool")
-        parsed = self._vocabulary.parse(head, name)
-        if parsed is None:
-            return None
-        choice, flag = parsed
-        if choice not in self._selections:
-            self._selections[choice] = Selection(scene, self._test(choice), choice.at_reset)
-            self._selections[choice].restart()
-        if flag:
-            return Fact(partial(self._selections[choice].has, flag), "bool")
-        return Fact(self._selections[choice].position, "point")
+        return super().own_fact(head, name)
 
-    @cached_property
     def _vocabulary(self) -> Vocabulary:
         types = stock_types() | {words(entity)[0] for entity in self._scene.places}
         return Vocabulary("Miniworld", sorted(types), COLOR_NAMES)
 
-    def _test(self, choice: Choice) -> Test:
+    def _select(self, choice: Choice) -> Selection:
         if choice.kind == TARGET and self._target is None:
             raise FactError("this level names no object.")
-        return partial(self._matches, choice)
+        return Selection(self._scene, partial(self._matches, choice), choice.at_reset)
 
     def _matches(self, choice: Choice, entity: Any) -> bool:
         if choice.kind == TARGET:
@@ -105,28 +88,30 @@ class MiniworldAdapter(Adapter):
         kind, colour = words(entity)
         return kind == choice.kind and choice.colour in (None, colour)
 
-    def catalogue(self) -> list[str]:
+    def _object_facts(self) -> list[str]:
         stems: dict[str, Any] = {}
         for entity in self._scene.places:
             kind, colour = words(entity)
             stems[kind] = stems[f"{kind}.{colour}" if colour in COLOR_NAMES else kind] = entity
         if self._target is not None:
             stems[TARGET] = self._target
-        names = ["agent", "agent.carrying"]
+        names = []
         for stem in sorted(stems):
             flags = ["held"] * (self._can_carry and not stems[stem].is_static)
             names += [stem, *(f"{stem}.{flag}" for flag in [*flags, "ahead"])]
+        return names
+
+    def catalogue(self) -> list[str]:
         # Listing the frame would mean drawing it.
-        others = [name for name in super().catalogue() if not name.startswith("obs")]
-        return [*names, "wall.ahead", "mission.done", *others]
+        return [name for name in super().catalogue() if name.split(".")[0] != "obs"]
 
     # What a learner sees
 
     @cached_property
-    def _parts(self) -> list[tuple[str, list[Any], Array, Any]]:
+    def _parts(self) -> list[Leaf]:
         """Of the level's own observation, state takes only what is not a picture."""
-        parts = Adapter(self.env)._parts
-        return [part for part in parts if self.pixels or len(part[2].shape) < 2]
+        parts = leaves(self.env.observation_space)
+        return [leaf for leaf in parts if self.pixels or len(leaf.array.shape) < 2]
 
     def arrays(self) -> dict[str, Array]:
         arrays = super().arrays()
@@ -161,11 +146,8 @@ class MiniworldAdapter(Adapter):
         found = not agent.carrying and walls.obstacle(self._level, agent, *self._scene.grasp())
         return not getattr(found, "is_static", True)
 
-    def action_names(self) -> list[str]:
-        numbers = super().action_names()
-        if self.env.action_space != self._level.action_space or len(numbers) > len(_BITS):
-            return numbers
-        return list(_BITS)[: len(numbers)]
+    def own_action_names(self) -> list[str]:
+        return list(_BITS)
 
     def idle_actions(self) -> int:
         # From pixels, the agent must see for itself what is in front of it.
@@ -194,8 +176,8 @@ class MiniworldAdapter(Adapter):
         if type(level).intersect is MiniWorldEnv.intersect:
             level.intersect = partial(walls.intersect, level)
         if self._stock and not (self.pixels or self.reads_obs):
-            frame = next(part[2] for part in Adapter(self.env)._parts if len(part[2].shape) == 3)
-            self._blank = blank = np.zeros(frame.shape, np.uint8)
+            shapes = (leaf.array.shape for leaf in leaves(self.env.observation_space))
+            self._blank = blank = np.zeros(max(shapes, key=len), np.uint8)
             level.render_obs = lambda frame_buffer=None: blank
 
     def _draw_again(self) -> None:

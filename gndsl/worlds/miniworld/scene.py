@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,11 @@ def _split_mesh_name(path: str | Path) -> tuple[str, str | None]:
     return (kind, colour) if colour in COLOR_NAMES else (Path(path).stem, None)
 
 
-def stock_types() -> set[str]:
+@cache
+def stock_types() -> frozenset[str]:
     meshes = Path(get_subdir_path("meshes")).glob("*.obj")
-    return {"box", "image_frame", "text_frame", *(_split_mesh_name(path)[0] for path in meshes)}
+    kinds = (_split_mesh_name(path)[0] for path in meshes)
+    return frozenset(("box", "image_frame", "text_frame", *kinds))
 
 
 @cache
@@ -71,16 +73,27 @@ class Scene:
         changed = self._parting or level.entities != self._entities
         if changed:
             self.places = places = {e: places[e] for e in self._entities if e is not agent}
-            gone = [entity for entity in places if entity not in level.entities]
-            self._entities, self._parting = list(level.entities), bool(gone)
-            if picking_up and gone and not self.carried:
-                # Some levels take an object away on the step on which it is picked up.
-                self.carried = gone[0]
+            self._parting = any(entity not in level.entities for entity in places)
+            self._entities = list(level.entities)
+        before = dict(places) if picking_up and not self.carried else None
         for entity in self._entities:
             if entity is not agent:
                 place = entity.pos
                 places[entity] = float(place[0]), float(place[2])
+        if before and (changed or before != places):
+            self.carried = self._taken(before)
         return changed
+
+    def _taken(self, before: dict[Any, Point]) -> Any:
+        """Some levels remove an object, or put it elsewhere, on the step of picking it up."""
+        for entity in self.in_grasp(before, before):
+            if entity not in self._entities or before[entity] != self.places[entity]:
+                return entity
+        return None
+
+    def in_grasp(self, entities: Iterable[Any], places: dict[Any, Point]) -> list[Any]:
+        *centre, radius = self.grasp()
+        return [e for e in entities if math.dist(places[e], centre) < radius + e.radius]
 
     def ahead(self, distance: float) -> Point:
         heading = self.heading
@@ -123,7 +136,10 @@ class Selection:
         here = scene.x, scene.y
         return min(map(scene.places.__getitem__, matches), key=lambda at: math.dist(at, here))
 
-    def has(self, flag: str) -> bool:
+    def flag(self, name: str) -> Callable[[], bool]:
+        return partial(self._has, name)
+
+    def _has(self, flag: str) -> bool:
         return bool(self._having(flag))
 
     def _having(self, flag: str) -> list[Any]:
@@ -131,11 +147,6 @@ class Selection:
         if flag == "held":
             return [entity for entity in self._matches if entity is scene.carried]
         if flag == "ahead":
-            *centre, radius = scene.grasp()
-            return [
-                entity
-                for entity in self._matches
-                if entity is not scene.carried
-                and math.dist(scene.places[entity], centre) < radius + entity.radius
-            ]
+            near = scene.in_grasp(self._matches, scene.places)
+            return [entity for entity in near if entity is not scene.carried]
         return [entity for entity in self._matches if getattr(entity, f"is_{flag}", False)]

@@ -1,0 +1,82 @@
+"""The facts that Minigrid and Miniworld share: the agent, the objects and the mission."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Generic, Protocol, TypeVar
+
+from gndsl.worlds.adapter import Adapter, Env, Labeller
+from gndsl.worlds.facts import Fact
+from gndsl.worlds.objects import Choice, Vocabulary
+
+
+class Scene(Protocol):
+    x: Any
+    y: Any
+    heading: float
+    carried: Any
+
+
+class Selection(Protocol):
+    """The objects of one `Choice`, followed through an episode."""
+
+    def restart(self) -> None: ...
+
+    def position(self) -> tuple[float, float]: ...
+
+    def flag(self, name: str) -> Callable[[], bool]: ...
+
+
+S = TypeVar("S", bound=Selection)
+
+
+class ObjectAdapter(Adapter, ABC, Generic[S]):
+    """A subclass keeps `_scene` and `_selections` up to date in `advance`."""
+
+    _scene: Scene
+
+    def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
+        super().__init__(env, labeller, pixels)
+        self._level: Any = env.unwrapped
+        self._selections: dict[Choice, S] = {}
+
+    @abstractmethod
+    def _restart(self) -> None:
+        """Read the scene and the mission of a new episode."""
+
+    @abstractmethod
+    def _vocabulary(self) -> Vocabulary: ...
+
+    @abstractmethod
+    def _select(self, choice: Choice) -> S: ...
+
+    @abstractmethod
+    def _object_facts(self) -> list[str]:
+        """Those worth listing in this episode."""
+
+    def begin(self, obs: Any, info: dict[str, Any]) -> None:
+        self._restart()
+        for selection in self._selections.values():
+            selection.restart()
+        Adapter.advance(self, None, obs, 0.0, False, info)
+
+    def own_fact(self, head: str, name: str) -> Fact | None:
+        scene = self._scene
+        if name == "agent":
+            return Fact(lambda: (scene.x, scene.y, scene.heading), "pose")
+        if name == "agent.carrying":
+            return Fact(lambda: scene.carried is not None, "bool")
+        if name == "mission.done":
+            return Fact(lambda: bool(self.terminated and self.reward > 0), "bool")
+        parsed = self._vocabulary().parse(head, name)
+        if parsed is None:
+            return None
+        choice, flag = parsed
+        if choice not in self._selections:
+            self._selections[choice] = self._select(choice)
+            self._selections[choice].restart()
+        selection = self._selections[choice]
+        return Fact(selection.flag(flag), "bool") if flag else Fact(selection.position, "point")
+
+    def catalogue(self) -> list[str]:
+        own = ["agent", "agent.carrying", *self._object_facts(), "wall.ahead", "mission.done"]
+        return [*own, *super().catalogue()]
