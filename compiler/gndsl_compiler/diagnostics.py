@@ -77,6 +77,15 @@ class Diagnostic:
         source_line = lines[span.line - 1] if span.line <= len(lines) else ""
         return cls(*span, code, severity, message, suggestion, source_line)
 
+    @property
+    def span(self) -> Span:
+        return Span(self.file, self.line, self.column, self.end_line, self.end_column)
+
+    @property
+    def with_help(self) -> str:
+        """The message, and below it any suggestion."""
+        return f"{self.message}\nhelp: {self.suggestion}" if self.suggestion else self.message
+
     def render(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}"
         lines = [f"{place}: {self.severity} {self.code}: {one_line(self.message)}"]

@@ -11,6 +11,7 @@ from gndsl.lsp.documents import Document
 from gndsl.lsp.outline import GOAL_KINDS, VALUE_KINDS, Surroundings
 from gndsl.lsp.words import MEANINGS
 from gndsl_compiler.model import check_text
+from gndsl_compiler.model.build import DEFAULT_REWARDS
 from gndsl_compiler.model.expressions import TYPES
 from gndsl_compiler.model.operators import FUNCTIONS
 from gndsl_compiler.model.scenarios import EXPECTATIONS
@@ -63,7 +64,7 @@ class _Completer:
         if block == "space":
             return _words(["from"] if before and before[-1].type in OPERAND_ENDS else [])
         if block == "rewards" and _starts_entry(before):
-            return _words(["end", "fail", "step"], Icon.Property)
+            return _words(DEFAULT_REWARDS, Icon.Property)
         if block == "test":
             return self._scenario()
         return self._expression() if block == "rewards" else self._statement()

@@ -25,9 +25,7 @@ def findings(document: Document) -> list[types.Diagnostic]:
 
 def _convert(document: Document, found: Diagnostic, routes: dict[str, Span]) -> types.Diagnostic:
     """A finding in an imported file is shown on the import, with a link to its own place."""
-    span = Span(found.file, found.line, found.column, found.end_line, found.end_column)
-    message = found.message + (f"\nhelp: {found.suggestion}" if found.suggestion else "")
-    related = None
+    span, message, related = found.span, found.with_help, None
     if found.file != document.file:
         related = [types.DiagnosticRelatedInformation(document.location(span), found.message)]
         message = f"{found.file}:{found.line}: {message}"

@@ -87,7 +87,7 @@ def test_the_way_a_file_was_saved_does_not_matter(tmp_path):
     ("text", "message"),
     [
         ("", "m.txt: the file is empty"),
-        ("net N", "m.txt:1: expected JSON, or a reward machine's initial state"),
+        ("net N", "m.txt:1: expected a JSON object, or a reward machine's initial state"),
         ("0\n[1]", "some transitions must follow"),
         (as_text(0, [0], ERRAND), "m.txt:1: the initial state 0 is terminal"),
         (as_text(0, "", ERRAND), "m.txt:3: expected the list of terminal states"),

@@ -115,3 +115,20 @@ def test_a_net_that_has_run_can_go_to_another_process():
     net = net_of("flag")
     net.start().step({})
     assert pickle.loads(pickle.dumps(net)).start().step({"flag": True}).achieved == ["A"]
+
+
+@pytest.mark.parametrize("when", ["wanted == colour", "colour == wanted"])
+def test_a_parameter_may_list_only_some_values_of_an_enumeration(when):
+    net = parse_net(
+        "net N\nspace { colour: (red, green, blue) }\n"
+        f"goal Used(wanted: (blue, green)) when {when}\n"
+        f"goal Unused(wanted: (blue, green)) when {when}\n"
+        "goal A = Used(blue)\nstart -> A -> end"
+    )
+    statuses = [net.start().step({"colour": one}).status for one in ("red", "green", "blue")]
+    assert statuses == ["running", "running", "succeeded"]
+
+
+def test_subtracting_a_constant_is_shown_as_written():
+    net = parse_net(f"{SPACE}goal A when n - 3 > v - 0.5 + 1\nstart -> A -> end")
+    assert show(net.predicates[0]) == "n - 3 > v - 0.5 + 1"

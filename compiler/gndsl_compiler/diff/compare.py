@@ -108,7 +108,7 @@ class _Comparison:
 
     def _find_example(self, guard: Guard) -> Step:
         propositions = self._product.propositions
-        if self._search.is_logic(guard):
+        if propositions.reads_only_flags(guard):
             values = propositions.example(guard).items()
             return {propositions.exprs[index].name or "": value for index, value in values}
         return next(iter(self._solver.trace([guard], first=None).steps), {})

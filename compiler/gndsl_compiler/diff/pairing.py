@@ -1,24 +1,15 @@
 """Puts two nets in one goal space, in which each feature is called by its fact."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
-from gndsl_compiler.plan import Expr, Feature, Flow, Goal, Rewards
+from gndsl_compiler.plan import Expr, Feature, Variant
 from gndsl_compiler.semantics.solver import Step, plain_value
 from gndsl_compiler.semantics.values import FACT_MARK
 
 # For two types that one value can have, the type of the values that suit both.
 _BOTH = {frozenset(("int", "float")): "int", frozenset(("point", "pose")): "pose"}
-
-
-@dataclass(frozen=True)
-class PairedPlan:
-    space: tuple[Feature, ...]
-    predicates: tuple[Expr, ...]
-    goals: tuple[Goal, ...]
-    rewards: Rewards
-    flow: Flow
 
 
 class Pairing:
@@ -47,7 +38,7 @@ class Pairing:
             for key in self._keys[feature.fact]
         }
 
-    def _paired(self, net: GoalNet) -> PairedPlan:
+    def _paired(self, net: GoalNet) -> Variant:
         facts = {feature.name: feature.fact for feature in net.space}
 
         def by_fact(expr: Expr) -> Expr:
@@ -57,7 +48,7 @@ class Pairing:
 
         rewards = replace(net.rewards, step=by_fact(net.rewards.step))
         predicates = tuple(map(by_fact, net.predicates))
-        return PairedPlan(self.space, predicates, net.goals, rewards, net.flow)
+        return Variant(self.space, predicates, net.goals, rewards, net.flow)
 
 
 def _narrowed(known: Feature, feature: Feature) -> Feature:

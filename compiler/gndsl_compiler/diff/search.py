@@ -6,20 +6,17 @@ if it proves to be real.
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from gndsl_compiler.diff.product import Pair, Product
-from gndsl_compiler.plan import Expr
+from gndsl_compiler.plan import STEPS, Expr, a_step_earlier
 from gndsl_compiler.semantics.evaluate import SCALAR, Evaluator
 from gndsl_compiler.semantics.layout import Layout, RowLayout
 from gndsl_compiler.semantics.solver import Solver
 from gndsl_compiler.semantics.symbolic_logic import Guard, TooLarge, reads_the_world
 
 MAX_MOVES = 200_000
-
-_STEPS = Expr("steps", "int")
 
 
 class Precision(NamedTuple):
@@ -75,13 +72,11 @@ class Search:
                 queue.append(following)
         return None
 
-    def is_logic(self, guard: Guard) -> bool:
-        """Whether a guard reads only flags, which really are independent."""
-        exprs = self._propositions.exprs
-        return all(exprs[index].op == "feature" for index in self._propositions.support(guard))
-
     def _find_possible(self, guard: Guard) -> bool:
-        return self.is_logic(guard) or self._solver.possible(guard) != "impossible"
+        return (
+            self._propositions.reads_only_flags(guard)
+            or self._solver.possible(guard) != "impossible"
+        )
 
     def _moves_from(self, node: _Node, horizon: int) -> Iterator[tuple[Guard, _Node | None]]:
         known = node.memory & self._time(node, horizon)
@@ -104,7 +99,7 @@ class Search:
         for index in self._history_read(node.pair)[0] if node.step else ():
             if node.step > horizon:
                 bound = Expr("const", "int", value=float(horizon))
-                return propositions.guard(Expr("gt", "bool", (_STEPS, bound)))
+                return propositions.guard(Expr("gt", "bool", (STEPS, bound)))
             known &= self._as_on_step(index, node.step)
         return known
 
@@ -134,7 +129,7 @@ class Search:
         clocks = [index for index in read if not reads_the_world(propositions.exprs[index])]
         remembered: dict[int, Guard] = {}
         for index in read:
-            if index not in remembered and (earlier := _a_step_earlier(propositions.exprs[index])):
+            if index not in remembered and (earlier := a_step_earlier(propositions.exprs[index])):
                 remembered[index] = propositions.guard(earlier)
                 read += sorted(propositions.support(remembered[index]))
         return clocks, remembered
@@ -146,14 +141,6 @@ class Search:
 
     def _make_reader(self, index: int) -> Callable[[int], bool]:
         expr = self._propositions.exprs[index]
-        layout = RowLayout(Layout(()), [_STEPS, expr])
+        layout = RowLayout(Layout(()), [STEPS, expr])
         read, absent = Evaluator(layout, SCALAR).reader(expr), [math.nan] * layout.width
         return lambda step: bool(read([float(step), *absent]))
-
-
-def _a_step_earlier(expr: Expr) -> Expr | None:
-    """What had this value on the step before, or None if this reads the present."""
-    if expr.op in ("prev", "feature", "steps"):
-        return expr.args[0] if expr.op == "prev" else None
-    args = [earlier for arg in expr.args if (earlier := _a_step_earlier(arg))]
-    return replace(expr, args=tuple(args)) if len(args) == len(expr.args) else None

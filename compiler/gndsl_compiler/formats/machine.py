@@ -101,8 +101,7 @@ class Logic:
             yield replace(edge, formula=writer.formula(guard, [case])), guard
 
     def _possible(self, guard: Guard) -> bool:
-        exprs = self.propositions.exprs
-        if all(exprs[index].op == "feature" for index in self.propositions.support(guard)):
+        if self.propositions.reads_only_flags(guard):
             return True
         return self._solver.possible(guard) != "impossible"
 

@@ -13,6 +13,7 @@ from gndsl_compiler.formats import FormatError, spec_text
 from gndsl_compiler.formats.machine import Edge, Ending, Logic, Machine
 from gndsl_compiler.formats.spec_text import Item, UniqueNames, number
 from gndsl_compiler.limits import GOALS
+from gndsl_compiler.model.build import DEFAULT_REWARDS
 from gndsl_compiler.model.expressions import infer_toward
 from gndsl_compiler.plan import Env, Expr, Feature, Rewards, show, walk
 from gndsl_compiler.semantics.symbolic_formula import Formula, join
@@ -175,6 +176,6 @@ class _Spec:
 
 def _rewards(rewards: Rewards) -> list[str]:
     values = {"end": number(rewards.end), "fail": number(rewards.fail), "step": show(rewards.step)}
-    defaults = {"end": "1", "fail": "0", "step": "0"}
+    defaults = {key: number(value) for key, value in DEFAULT_REWARDS.items()}
     changed = [f"{key} = {value}" for key, value in values.items() if value != defaults[key]]
     return [f"rewards {{ {', '.join(changed)} }}"] if changed else []

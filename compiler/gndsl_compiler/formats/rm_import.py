@@ -23,9 +23,8 @@ def read(text: str, name: str) -> Machine:
         raise FormatError("the file is empty")
     at, line = lines[0]
     if not _STATE.fullmatch(line):
-        raise FormatError(
-            f"expected JSON, or a reward machine's initial state such as 0, not {_shown(line)}", at
-        )
+        wanted = "a JSON object, or a reward machine's initial state such as 0"
+        raise FormatError(f"expected {wanted}, not {_shown(line)}", at)
     if len(lines) < 3:
         raise FormatError("a list of terminal states and some transitions must follow", at)
     start, terminals = int(line), _terminals(*lines[1])

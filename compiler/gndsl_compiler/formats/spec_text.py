@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from gndsl_compiler.model.operators import FUNCTIONS
 from gndsl_compiler.syntax.grammar import lark
-from gndsl_compiler.syntax.lines import CLAUSE_WORDS
+from gndsl_compiler.syntax.lines import RESERVED_WORDS
 
-RESERVED = (*CLAUSE_WORDS, *FUNCTIONS, "and", "or", "not", "true", "false", "steps")
+RESERVED = (*RESERVED_WORDS, *FUNCTIONS, "steps")
 _WIDTH = 100
 _LONGEST_NAME = 60
 

@@ -12,11 +12,11 @@ from gndsl_compiler.model.goals import Expander
 from gndsl_compiler.model.names import Names, Symbols, Template
 from gndsl_compiler.model.net import GoalNet, Spans
 from gndsl_compiler.model.scenarios import ScenarioReader, literal
-from gndsl_compiler.plan import Env, Expr, Feature, Rewards
+from gndsl_compiler.plan import POINTS, Env, Expr, Feature, Rewards
 from gndsl_compiler.syntax import tree
 
 _S = TypeVar("_S", bound=tree.Statement)
-_REWARDS = {"end": 1.0, "fail": 0.0, "step": 0.0}
+DEFAULT_REWARDS = {"end": 1.0, "fail": 0.0, "step": 0.0}
 
 
 class NetBuilder:
@@ -134,7 +134,7 @@ class NetBuilder:
     def _agent(self) -> Expr | None:
         binding = self._names.values.get("agent")
         value = binding.value if binding else None
-        return value.expr if value and value.expr.type in operators.POINTS else None
+        return value.expr if value and value.expr.type in POINTS else None
 
     def _settings(self, settings: list[tree.Setting]) -> dict[str, tree.Setting]:
         found: dict[str, tree.Setting] = {}
@@ -153,7 +153,7 @@ class NetBuilder:
         return Env(decl.id, args)
 
     def _rewards(self, spans: Spans) -> Rewards:
-        fixed, step = dict(_REWARDS), operators.constant("int", 0)
+        fixed, step = dict(DEFAULT_REWARDS), operators.constant("int", 0)
         written = [setting for decl in self._all(tree.RewardsDecl) for setting in decl.settings]
         for key, (name, term) in self._settings(written).items():
             spans.clauses["", key] = term.span
@@ -165,6 +165,6 @@ class NetBuilder:
             elif key in fixed:
                 fixed[key] = self._checker.constant(term, self._names) or 0.0
             else:
-                hint = did_you_mean(key, _REWARDS) or "choose from end, fail and step"
+                hint = did_you_mean(key, DEFAULT_REWARDS) or "choose from end, fail and step"
                 self._report.error(Problem.UNKNOWN_NAME, name.span, f"unknown reward `{key}`", hint)
         return Rewards(fixed["end"], fixed["fail"], step.expr)

@@ -13,6 +13,8 @@ from gndsl_compiler.model.names import Names, Value
 from gndsl_compiler.plan import Candidate, Expr, show
 from gndsl_compiler.syntax import tree
 
+_MOST = f"{limits.CANDIDATES:,} candidates"
+
 
 def expand_candidates(
     block: Block, checker: Checker, agent: Expr | None
@@ -48,9 +50,6 @@ def expand_candidates(
             suffix = f"[{','.join(show(value.expr) for value in values)}]" if values else ""
             target = toward.expr if toward else infer_toward(when.expr, agent)
             yield Candidate(decl.name.text + suffix, when.expr, target, prior), span
-
-
-_MOST = f"{limits.CANDIDATES:,} candidates"
 
 
 def _values(axis: tree.Range, names: Names, checker: Checker) -> list[Value]:

@@ -12,7 +12,7 @@ from gndsl_compiler.diagnostics import Problem, Report, Span, did_you_mean
 from gndsl_compiler.model import operators
 from gndsl_compiler.model.names import Binding, Kind, Names, Symbols, Value, head_span
 from gndsl_compiler.model.operators import FUNCTIONS, IllTyped, Operand
-from gndsl_compiler.plan import Expr, Type
+from gndsl_compiler.plan import POINTS, STEPS, Expr, Type
 from gndsl_compiler.syntax import tree
 from gndsl_compiler.syntax.advice import ABSENCE_HINT, ABSENCE_WORDS, COMMENT_HINT
 from gndsl_compiler.syntax.tree import Term
@@ -170,8 +170,6 @@ class Checker:
                 return None
             second = self._value(other, names, counting, first.values if first else ())
             values = [second, first] if swap else [first, second]
-            if swap and first and first.values:
-                values, args = values[::-1], args[::-1]
         else:
             values = [self._value(arg, names, counting) for arg in args]
         if term.kind == "call" and term.text not in FUNCTIONS:
@@ -197,7 +195,7 @@ class Checker:
                 raise IllTyped(term.span, message)
             return value
         if name == "steps":
-            return Value(Expr("steps", "int"))
+            return Value(STEPS)
         if name in self._enums and not enum:
             return operators.enum_value(name, self._enums[name])
         if not names.is_broken(name) and not any(one.open_ended for one in names.chain()):
@@ -205,19 +203,17 @@ class Checker:
             known += enum or self._enums
             hint = did_you_mean(name, [*known, "steps", "true", "false"])
             fallback = f"choose from {', '.join(enum)}" if enum else "declare it in `space`"
-            file, line, column = term.span[:3]
             if name.lower() in ABSENCE_WORDS and not enum:
                 hint = ABSENCE_HINT
-            elif (
-                self.report.sources[file]
-                .split("\n", line)[line - 1][: column - 1]
-                .rstrip()
-                .endswith("//")
-            ):
+            elif self._text_before(term.span).endswith("//"):
                 fallback += f"; `//` divides, and {COMMENT_HINT}"
             message = f"unknown name `{name}`"
             self.report.error(Problem.UNKNOWN_NAME, term.span, message, hint or fallback)
         return None
+
+    def _text_before(self, span: Span) -> str:
+        line = self.report.sources[span.file].split("\n", span.line)[span.line - 1]
+        return line[: span.column - 1].rstrip()
 
 
 def _operation(term: Term, operands: list[Operand], counting: bool) -> Value:
@@ -250,7 +246,7 @@ def infer_toward(when: Expr, agent: Expr | None) -> Expr | None:
     for part in when.args if when.op == "and" else (when,):
         if part.op in ("lt", "le") and part.args[0].op == "distance":
             pair = part.args[0].args
-        elif part.op == "eq" and part.args[0].type in operators.POINTS:
+        elif part.op == "eq" and part.args[0].type in POINTS:
             pair = part.args
         else:
             continue

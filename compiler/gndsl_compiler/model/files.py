@@ -51,32 +51,13 @@ class Files:
                 raise report.limit(span, f"imports nest past the limit of {limits.NESTING}")
             if len(self._loaded) > limits.IMPORTED_FILES:
                 raise report.limit(span, f"imports pass the limit of {limits.IMPORTED_FILES} files")
-            text = self._overlay[key] if key in self._overlay else self._read(file, span, wanted_at)
+            text = (
+                self._overlay[key] if key in self._overlay else read_spec(file, report, wanted_at)
+            )
             self._loading[key] = file
             self._loaded[key] = None if text is None else self._module(file, text)
             del self._loading[key]
         return self._loaded[key]
-
-    def _read(self, file: str, span: Span, wanted_at: Span | None) -> str | None:
-        path = Path(file)
-        try:
-            # A spec must not be able to make us wait on a pipe or a device.
-            if wanted_at and path.exists() and not path.is_file():
-                raise OSError("it is not a plain file")
-            with path.open("rb") as stream:
-                data = stream.read(limits.FILE_BYTES + 1)
-            if len(data) > limits.FILE_BYTES:
-                raise self._report.limit(span, _TOO_LARGE)
-            return data.decode("utf-8-sig")
-        except OSError as error:
-            self._report.error(Problem.FILE, span, f"cannot read {file}: {error.strerror or error}")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            place = Span(file, line, 1, line, 1)
-            self._report.error(
-                Problem.FILE, place, "the file is not UTF-8 text", "save it as UTF-8"
-            )
-        return None
 
     def _module(self, file: str, text: str) -> Module:
         if len(text) > limits.FILE_BYTES:
@@ -94,6 +75,27 @@ class Files:
                     continue
                 module.imports.append((span, self.load(str(Path(file).parent / path), span)))
         return module
+
+
+def read_spec(file: str, report: Report, wanted_at: Span | None = None) -> str | None:
+    """The text of one file, or None once the reason is reported. `wanted_at` is its import."""
+    path, span = Path(file), wanted_at or Span(file)
+    try:
+        # A spec must not be able to make us wait on a pipe or a device.
+        if wanted_at and path.exists() and not path.is_file():
+            raise OSError("it is not a plain file")
+        with path.open("rb") as stream:
+            data = stream.read(limits.FILE_BYTES + 1)
+        if len(data) > limits.FILE_BYTES:
+            raise report.limit(span, _TOO_LARGE)
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        report.error(Problem.FILE, span, f"cannot read {file}: {error.strerror or error}")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        place = Span(file, line, 1, line, 1)
+        report.error(Problem.FILE, place, "the file is not UTF-8 text", "save it as UTF-8")
+    return None
 
 
 def find_specs(paths: Sequence[str]) -> list[str]:

@@ -61,6 +61,9 @@ class Expander:
         for parameter in template.decl.parameters or []:
             value = self._checker.declared(parameter)
             binding = self._checker.bind(names, parameter.name, "parameter")
+            if value and value.values:
+                # Unlike a feature, one value can be compared with a wider enumeration.
+                value = operators.enum_value(value.values[0], value.values)
             # A number may have to be a constant, and no stand-in suits every such place.
             binding.value = value if value and value.expr.type not in ("int", "float") else None
         self._active = [template.decl]

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from gndsl_compiler.diagnostics import Span
 from gndsl_compiler.model.names import Value
-from gndsl_compiler.plan import Expr, Op, Type
+from gndsl_compiler.plan import POINTS, Expr, Op, Type
 from gndsl_compiler.semantics.evaluate import constant_value
 
-POINTS = ("point", "point3", "pose")
 # Each function's fewest and most arguments.
 FUNCTIONS = {
     "abs": (1, 1), "min": (2, math.inf), "max": (2, math.inf), "distance": (2, 2),
@@ -126,6 +125,8 @@ def binary(sign: str, left: Operand, right: Operand, counting: bool) -> Value:
     if op in ("eq", "ne"):
         if left.type in POINTS:
             return node(op, "bool", _points((left, right)))
+        if left.type == right.type == "enum" and left.value.expr.op == "const":
+            left, right = right, left  # a lone value suits any enumeration that has it
         if left.type == "enum":
             return node(op, "bool", [left.value, convert(right, "enum", left.value.values)])
         if left.type == "bool" and (right.type == "bool" or not counting):
@@ -179,7 +180,10 @@ def convert(operand: Operand, kind: Type, values: tuple[str, ...]) -> Value:
         if operand.type == "enum" and expr.op == "const" and expr.name in values:
             return enum_value(expr.name, values)
         if operand.value.values != values:
-            raise IllTyped(operand.span, f"expected one of {', '.join(values)}")
+            is_variable = operand.type == "enum" and expr.op != "const"
+            hint = "give both enumerations the same values, in the same order"
+            message = f"expected one of {', '.join(values)}"
+            raise IllTyped(operand.span, message, hint if is_variable else None)
     elif operand.type != kind and (operand.type, kind) not in (("int", "float"), ("pose", "point")):
         raise operand.mismatch(a(kind))
     return operand.value

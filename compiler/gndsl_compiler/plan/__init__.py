@@ -1,6 +1,18 @@
 """The plain, immutable data that the model builds, the step rule runs and the targets carry."""
 
-from gndsl_compiler.plan.expressions import WIDTHS, Expr, Op, Type, features_read, show, walk
+from gndsl_compiler.plan.expressions import (
+    COMPONENTS,
+    POINTS,
+    STEPS,
+    WIDTHS,
+    Expr,
+    Op,
+    Type,
+    a_step_earlier,
+    features_read,
+    show,
+    walk,
+)
 from gndsl_compiler.plan.structure import (
     Candidate,
     Env,
@@ -13,10 +25,14 @@ from gndsl_compiler.plan.structure import (
     Scope,
     Split,
     Sync,
+    Variant,
     Way,
 )
 
 __all__ = [
+    "COMPONENTS",
+    "POINTS",
+    "STEPS",
     "WIDTHS",
     "Candidate",
     "Env",
@@ -32,7 +48,9 @@ __all__ = [
     "Split",
     "Sync",
     "Type",
+    "Variant",
     "Way",
+    "a_step_earlier",
     "features_read",
     "show",
     "walk",

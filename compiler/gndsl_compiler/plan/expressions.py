@@ -1,7 +1,7 @@
 """Typed expression trees, with every `let` inlined."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Type = Literal["bool", "int", "float", "point", "point3", "pose", "enum"]
@@ -17,6 +17,9 @@ Op = Literal[
 WIDTHS: dict[Type, int] = {
     "bool": 1, "int": 1, "float": 1, "enum": 1, "point": 2, "point3": 3, "pose": 3,
 }  # fmt: skip
+POINTS = ("point", "point3", "pose")
+# Which of a point's floats each member reads.
+COMPONENTS = {"x": 0, "y": 1, "z": 2, "heading": 2}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,9 @@ class Expr:
     name: str | None = None
 
 
+STEPS = Expr("steps", "int")
+
+
 def walk(expr: Expr) -> Iterator[Expr]:
     """Every part of an expression, operands before their operator."""
     for arg in expr.args:
@@ -45,6 +51,14 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 def features_read(expr: Expr) -> set[str]:
     return {part.name for part in walk(expr) if part.op == "feature" and part.name}
+
+
+def a_step_earlier(expr: Expr) -> Expr | None:
+    """What had this value on the step before, or None if this reads the present."""
+    if expr.op in ("prev", "feature", "steps"):
+        return expr.args[0] if expr.op == "prev" else None
+    args = [earlier for arg in expr.args if (earlier := a_step_earlier(arg))]
+    return replace(expr, args=tuple(args)) if len(args) == len(expr.args) else None
 
 
 # Each infix operator's spelling, and how tightly it binds.
@@ -70,9 +84,12 @@ def show(expr: Expr, context: int = 0) -> str:
         sign, level = _INFIX[op]
         text = show(args[0], level + (level == _COMPARISON))
         for arg in args[1:]:
-            subtracts = op == "add" and arg.op == "neg"
-            operand = show(arg.args[0] if subtracts else arg, level + 1)
-            text += f" {'-' if subtracts else sign} {operand}"
+            if op == "add" and arg.op == "neg":
+                text += f" - {show(arg.args[0], level + 1)}"
+            elif op == "add" and arg.value is not None and arg.value < 0:
+                text += f" - {show(replace(arg, value=-arg.value))}"
+            else:
+                text += f" {sign} {show(arg, level + 1)}"
         return f"({text})" if level < context else text
     match op:
         case "steps":

@@ -121,3 +121,25 @@ class Plan(Protocol):
     def rewards(self) -> Rewards: ...
     @property
     def flow(self) -> Flow: ...
+
+
+@dataclass
+class Variant:
+    """A plan that is derived from another, and keeps its numbering."""
+
+    space: tuple[Feature, ...]
+    predicates: tuple[Expr, ...]
+    goals: tuple[Goal, ...]
+    rewards: Rewards
+    flow: Flow
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Variant":
+        return cls(plan.space, plan.predicates, plan.goals, plan.rewards, plan.flow)
+
+    def free_predicate(self) -> int:
+        """Adds a flag that nothing else reads, under a name that no spec can write."""
+        name = f"?{len(self.predicates)}"
+        self.space += (Feature(name, "bool", name),)
+        self.predicates += (Expr("feature", "bool", name=name),)
+        return len(self.predicates) - 1

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gndsl_compiler.plan import Expr
+from gndsl_compiler.plan import COMPONENTS, POINTS, Expr
 from gndsl_compiler.semantics.layout import Layout, RowLayout
 
 Reader = Callable[[Any], Any]
@@ -88,7 +88,6 @@ _BINARY: dict[str, Binary] = {
     "floordiv": operator.floordiv,
     "mod": operator.mod,
 }
-_COMPONENT = {"x": 0, "y": 1, "z": 2, "heading": 2}
 
 
 class Evaluator:
@@ -129,11 +128,11 @@ class Evaluator:
         op, args, ops = expr.op, expr.args, self._ops
         if op == "const":
             return _constant(bool(expr.value) if expr.type == "bool" else expr.value)
-        if op in _COMPONENT:
-            return self.components(args[0])[_COMPONENT[op]]
+        if op in COMPONENTS:
+            return self.components(args[0])[COMPONENTS[op]]
         if op == "exists":
             return ops.every([fold(operator.eq, [part, part]) for part in self._position(args[0])])
-        if args[0].type in ("point", "point3", "pose"):
+        if args[0].type in POINTS:
             return self._between_points(expr)
         readers = [self.reader(arg) for arg in args]
         if op in ("and", "or"):

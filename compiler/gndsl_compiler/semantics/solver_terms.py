@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import z3
 
-from gndsl_compiler.plan import WIDTHS, Expr, Feature
+from gndsl_compiler.plan import COMPONENTS, WIDTHS, Expr, Feature
 from gndsl_compiler.semantics.symbolic_logic import Guard, Propositions
 
 # z3 has no type annotations.
 Term = Any
 
-_COMPONENT = {"x": 0, "y": 1, "z": 2, "heading": 2}
 _ARITHMETIC: dict[str, Callable[..., Term]] = {
     "add": lambda *terms: z3.Sum(terms),
     "mul": operator.mul,
@@ -196,7 +195,7 @@ class Encoding:
             case "point":
                 return [self._numbers(arg, step)[0] for arg in args]
             case "x" | "y" | "z" | "heading":
-                return [self._numbers(args[0], step)[_COMPONENT[op]]]
+                return [self._numbers(args[0], step)[COMPONENTS[op]]]
             case "distance":
                 square, needs = self._signed_square(expr, step)
                 root = z3.Real(f"root {square.get_id()}", context)

@@ -140,6 +140,10 @@ class Propositions:
         """The propositions that a guard depends on."""
         return {proposition for proposition, _, _ in self.nodes(guard).values()}
 
+    def reads_only_flags(self, guard: Guard) -> bool:
+        """If so, its propositions really are independent, and no solver is needed."""
+        return all(self.exprs[index].op == "feature" for index in self.support(guard))
+
     def example(self, guard: Guard) -> dict[int, bool]:
         """Values of some propositions that make a satisfiable guard hold, false where possible."""
         values = {}

@@ -48,6 +48,10 @@ _ADVICE = {
     ("", "**"): "there are no powers; write `x * x`, or use `distance`",
     ("", "^"): "there are no powers; write `x * x`, or use `distance`",
     ("", "xor"): "write `a != b` for exactly one of two flags",
+    **{
+        (word, ":"): f"a block stands in braces: `{word} {{ ... }}`"
+        for word in ("space", "rewards")
+    },
     **{(word, sign): f"remove the `{sign}`" for word in CLAUSE_WORDS for sign in "=:"},
 }
 _IN_EXPRESSIONS = {
@@ -80,6 +84,11 @@ def explain(tokens: list[Token], index: int, accepts: set[str]) -> Malformed:
         is_word = token.type in ("NAME", "STRING") and token.text.lower() not in _HABITS
         if (hint := did_you_mean(first.text, words)) and is_word:
             return _error(first.span, f"no statement starts with `{first.text}`", hint)
+    if token.type == "CLAUSE" and "GOAL" in accepts:
+        hint = "clauses follow a goal's name without braces, as in `goal Key when has_key`"
+        if token.text == "reward" and len(tokens) == 1:
+            hint = "did you mean `rewards`?"
+        return _error(token.span, f"no statement starts with `{token.text}`", hint)
     if token.type == "STRAY" and token.text.startswith('"'):
         return _error(token.span, "this text has no closing quote", 'add `"` before the line ends')
     shown = token.text if token.text.isprintable() else ascii(token.text)
@@ -102,6 +111,10 @@ def _fix(tokens: list[Token], index: int, accepts: set[str]) -> str | None:
         return _IN_EXPRESSIONS[token.text]
     if token.text == "," and "ARROW" in accepts:
         return "join goals with `&` for all of them, `|` for one of them, or `->` for an order"
+    if "ARROW" in accepts and (token.text, after.text) == ("-", "["):
+        return "an action is one name, as in `-[open_door]->`"
+    if token.type == "NUMBER" and after.text == "*":
+        return "the count follows what is repeated, as in `A * 3`"
     for kind, spelling in _HABITS.get(token.text.lower(), ()):
         if kind in accepts:
             return f"write `{spelling}` in place of `{token.text}`"
@@ -114,7 +127,11 @@ def _fix(tokens: list[Token], index: int, accepts: set[str]) -> str | None:
         return "write `not` in lower case"
     elif token.type == "NAME":
         words = [word for kind in _WORDS if kind in accepts for word in _WORDS[kind]]
-        return did_you_mean(token.text, words)
+        if hint := did_you_mean(token.text, words):
+            return hint
+    goes_on_with_name = index == 2 and "CLAUSE" in accepts and token.type in ("NAME", "MINUS")
+    if goes_on_with_name and (token.type == "MINUS" or token.text[0].isupper()):
+        return "a name is one word, such as `GetKey` or `get_key`"
     return None
 
 

@@ -15,8 +15,8 @@ STATEMENT_WORDS = (
 SCENARIO_WORDS = ("step", "expect")
 OPERAND_ENDS = {"NAME", "NUMBER", "STRING", "BOOLEAN", "RPAR", "RSQB"}
 
-_RESERVED = {"and": "_AND", "or": "_OR", "not": "NOT", "true": "BOOLEAN", "false": "BOOLEAN"}
-_RESERVED |= dict.fromkeys(CLAUSE_WORDS, "CLAUSE")
+RESERVED_WORDS = {"and": "_AND", "or": "_OR", "not": "NOT", "true": "BOOLEAN", "false": "BOOLEAN"}
+RESERVED_WORDS |= dict.fromkeys(CLAUSE_WORDS, "CLAUSE")
 # A statement goes on past a line's end if one of these is on either side of it.
 _JOINERS = {
     "ARROW", "ACTION", "BAR", "AMPERSAND", "STAR", "DIVIDE", "PLUS", "MINUS", "COMPARE", "EQUAL",
@@ -49,7 +49,7 @@ def tokenize(text: str, file: str, report: Report) -> list[Token]:
         if kind != "BLANK":
             span = Span(file, line, column, line, column + len(word))
             if kind in ("NAME", "ACTION"):
-                kind, word = _RESERVED.get(word, kind), unicodedata.normalize("NFC", word)
+                kind, word = RESERVED_WORDS.get(word, kind), unicodedata.normalize("NFC", word)
             if len(tokens) == limits.TOKENS:
                 raise report.limit(span, f"the file passes the limit of {limits.TOKENS:,} tokens")
             tokens.append(Token(kind, word, span))
@@ -112,7 +112,7 @@ def _goes_on(around: list[Token], depth: int) -> bool:
     last, first, second = around[0], around[1], around[-1]
     if second.span.line == first.span.line and (
         begins_statement(first, second)
-        or (first.type == "CLAUSE" and second.type in ("COLON", "COMMA"))
+        or (first.type == "CLAUSE" and second.type in ("COLON", "COMMA", "OPEN"))
         or (first.text == "start" and second.type in ("ARROW", "ACTION") and depth <= 0)
     ):
         return False
