@@ -23,8 +23,14 @@ FAULTS = {
     "GN105": "stranded",
     "GN106": "two outcomes",
 }
-WARNINGS = {"GN201": "endless loop", "GN203": "already true"}
+WARNINGS = {
+    "GN201": "endless loop",
+    "GN203": "already true",
+    "GN204": "paying loop",
+    "GN205": "paying failure",
+}
 MUTANTS_PER_SPEC = 8
+SLIPS_PER_SPEC = 3
 
 
 def seeded_fault(spec, seed):
@@ -54,6 +60,26 @@ def seeded_fault(spec, seed):
     return spec
 
 
+def seeded_slip(spec, seed):
+    """A change to the rewards, or to when a goal holds, which leaves the flows as they are."""
+    rng, spec = random.Random(seed), copy.deepcopy(spec)
+    scope = rng.choice([goal for goal in declarations(spec.root) if goal.goals])
+    atomic = [goal for goal in scope.goals if goal.when]
+    roll = rng.random()
+    if roll < 0.3 and len(atomic) > 1:
+        earlier, later = sorted(rng.sample(atomic, 2), key=atomic.index)
+        later.when = ("and", later.when, earlier.when)
+    elif roll < 0.5 and atomic:
+        for goal in rng.choices(atomic, k=2):
+            word = "when" if goal.event else rng.choice(["when", "avoid"])
+            setattr(goal, word, ("compare", "steps % 2", "==", rng.randrange(2)))
+    elif roll < 0.7:
+        rng.choice(scope.goals).reward = rng.choice([3, -3])
+    else:
+        spec.fail, spec.step = rng.choice([0, 0, 2]), rng.choice([0, -1, -1, 0.125])
+    return spec
+
+
 def _changed(flow, names, rng):
     if isinstance(flow, str) or flow[0] == "*":
         return rng.choice(names)
@@ -74,7 +100,7 @@ def is_broken(found):
 
 
 def disagreement(judge, found, exact):
-    """Unless `exact`, the linter may leave a question open, and may miss an endless loop."""
+    """Unless `exact`, the linter may leave a question open, and may miss what the docs say."""
     codes = {one.code for one in found}
     if "GN301" in codes and exact:
         return "not proved"
@@ -91,13 +117,25 @@ def disagreement(judge, found, exact):
             if excess > 0 or (excess < 0 and fault != "two paths"):
                 return f"no shortest {fault}"
     for code, warning in () if judge.errors else WARNINGS.items():
-        if code in codes and warning not in judge.warnings:
+        if code in codes and warning not in judge.allowed:
             return f"false {warning}"
-        excused = not exact and (code == "GN201" or "GN301" in codes)
+        excused = not exact and (code in ("GN201", "GN205") or "GN301" in codes)
         excused |= code == "GN201" and "GN202" in codes  # the cause is reported in its place
         if warning in judge.warnings and code not in codes and not excused:
             return f"missed {warning}"
+    # Each copy of a repeated goal has the one declaration, and so the one finding.
+    named = {_declared(one.message.split("`")[1]) for one in found if one.code == "GN202"}
+    # The linter looks on past a goal with an impossible predicate, where the judge stops.
+    same_reach = judge.errors <= {"unreachable"} and not codes & {"GN107", "GN108"}
+    if same_reach and not named <= set(map(_declared, judge.untaken)):
+        return "false pre-emption"
+    if exact and not is_broken(found) and not named >= set(map(_declared, judge.pre_empted)):
+        return "missed pre-emption"
     return None
+
+
+def _declared(name):
+    return name.rpartition(".")[2].partition("[")[0]
 
 
 def campaign(seeds):
@@ -109,6 +147,7 @@ def campaign(seeds):
         cases = [(spec, judge)]
         if not judge.errors:
             cases += [(seeded_fault(spec, f"{seed} {n}"), None) for n in range(MUTANTS_PER_SPEC)]
+            cases += [(seeded_slip(spec, f"{seed} {n}"), None) for n in range(SLIPS_PER_SPEC)]
         for case, judge in cases:
             text = to_text(case)
             checked = check_text(text)
@@ -119,6 +158,7 @@ def campaign(seeds):
             kind = "originals" if case is spec else "mutants"
             counts[f"{'broken' if judge.errors else 'sound'} {kind}"] += 1
             counts.update(judge.errors | judge.warnings)
+            counts["pre-empted"] += bool(judge.pre_empted)
             results = {True: lint_checked(checked)}
             # A net too large to list is checked another way, which must not be wrong either.
             with mock.patch.multiple(behaviour, WHOLE_BUDGET=0, GLANCE_BUDGET=0):

@@ -10,8 +10,9 @@ import networkx as nx
 from tests.support.oracle import Oracle, _arcs, _goals_in, _split_off, _unroll, holds
 from tests.support.random_nets import every_step
 
-# Generated specs compare `steps` with nothing above 3.
+# Generated specs compare `steps` with nothing above 3, so later steps differ only in `steps % 2`.
 LAST_STEP = 4
+CLOCKS = {"steps": "clock", "steps % 2": "parity"}
 
 
 class Watcher(Oracle):
@@ -58,7 +59,12 @@ def declarations(goal):
 
 
 class Judge:
-    """`errors` and `warnings` name what is wrong. `shortest` is the fewest goals to each fault."""
+    """`errors` and `warnings` name what is wrong. `shortest` is the fewest goals to each fault.
+
+    `allowed` adds the warnings that are true, but that the linter does not promise to find.
+    `untaken` names the goals that some path stands before and never takes, and `pre_empted` those
+    of them that an earlier alternative is sure to beat.
+    """
 
     def __init__(self, spec):
         self.spec, self.remembered = copy.deepcopy(spec), []
@@ -68,6 +74,7 @@ class Judge:
         self.steps, self.oracle = every_step(spec), Watcher(self.spec)
         self.graph = nx.MultiDiGraph()
         self.achieved, self.fresh, self.faults = set(), set(), []
+        self.offered, self.taken, self.lists = set(), set(), set()
         with mock.patch("tests.support.oracle._split_off", self.oracle.split_off):
             self._explore()
         goals = nx.single_source_dijkstra_path_length(self.graph, "start", weight="goals")
@@ -76,13 +83,18 @@ class Judge:
             self.shortest[fault] = min(self.shortest.get(fault, math.inf), goals[node] + more)
         self.errors = set(self.shortest) | set(self._never())
         self.warnings = set() if self.errors else set(self._warnings())
+        self.allowed = set(self.warnings)
+        if not self.errors and _ends(self.spec.root):
+            self._judge_rewards()
+        self.untaken = {goal[-1] for *_, goal in self.offered - self.taken}
+        self.pre_empted = set(self._pre_empted())
 
     def _timeless(self, expr):
         """With `prev` and `steps` as features, so that a state needs no history."""
         if expr is None or expr[0] == "flag":
             return expr
         if expr[0] == "compare":
-            return ("compare", "clock", *expr[2:]) if expr[1] == "steps" else expr
+            return ("compare", CLOCKS.get(expr[1], expr[1]), *expr[2:])
         parts = [self._timeless(part) for part in expr[1:]]
         if expr[0] != "prev":
             return (expr[0], *parts)
@@ -94,26 +106,32 @@ class Judge:
         return tuple(holds(expr, [step]) for expr in self.remembered)
 
     def _steps(self, clock, memory):
-        return [step | {"clock": clock} | dict(enumerate(memory)) for step in self.steps]
+        return [step | _history(clock, memory) for step in self.steps]
 
     def _explore(self):
         oracle, blank = self.oracle, (False,) * len(self.remembered)
-        timed = "clock" in repr((self.spec, self.remembered))
+        read = repr((self.spec, self.remembered))
+        self.timed, cycles = "clock" in read or "parity" in read, "parity" in read
         memories = {blank, *map(self._memory, self._steps(0, blank))}
         queue = [(oracle.start(), 1, memory) for memory in memories]
-        self.graph.add_edges_from((("start", node) for node in queue), goals=0, reward=0)
+        self.graph.add_edges_from((("start", node) for node in queue), goals=0, reward=0, own=0)
         for node in queue:
             paths, clock, memory = node
             before = set(oracle.next_goals(paths))
             if not before:
                 self.faults.append(("deadlock", node, 0))
+            offers = {(p.scope, p.after, goal) for p in paths for goal in _goals_in(p.ways)}
+            self.offered |= offers
+            self.lists.update(tuple(way[1] for way in p.ways if way[0] == "goal") for p in paths)
+            later = min(clock + self.timed, LAST_STEP + (cycles and clock == LAST_STEP))
             for step in self._steps(clock, memory):
                 result = oracle.step(paths, [step])
                 goals = [tuple(name.split(".")) for name in result.achieved]
                 self.achieved.update(goals)
+                self.taken.update(offer for offer in offers if offer[2] in goals)
                 self.faults += [(fault, node, len(goals)) for fault in oracle.faults]
-                after = result.paths, min(clock + timed, LAST_STEP), self._memory(step)
-                still = step | {"clock": after[1]} | dict(enumerate(after[2]))
+                after = result.paths, later, self._memory(step)
+                still = step | _history(*after[1:])
                 for goal in set(oracle.next_goals(result.paths)) - before.difference(goals):
                     if not holds(oracle.goal(goal).when, [still]):
                         self.fresh.add(goal)
@@ -123,11 +141,17 @@ class Judge:
                     queue.append(after)
                 if not oracle.faults:
                     key = len(goals), result.reward
-                    self.graph.add_edge(node, after, key, goals=len(goals), reward=result.reward)
+                    own = result.reward - self._step_reward(step)
+                    self.graph.add_edge(
+                        node, after, key, goals=len(goals), reward=result.reward, own=own
+                    )
+
+    def _step_reward(self, step):
+        return self.spec.step + sum(weight * step[flag] for weight, flag in self.spec.step_terms)
 
     def _any_step(self):
         blank = (False,) * len(self.remembered)
-        for clock in range(1, LAST_STEP + 2):
+        for clock in range(1, LAST_STEP + 3):
             for memory in {
                 blank if clock == 1 else None,
                 *map(self._memory, self._steps(clock - 1, blank)),
@@ -172,13 +196,71 @@ class Judge:
             yield "already true"
         if not _ends(self.spec.root):
             return
-        states = nx.relabel_nodes(
-            self.graph, lambda node: node if isinstance(node, str) else node[0]
-        )
+        states = self._states()
         trapped = states.subgraph(set(states) - nx.ancestors(states, "succeeded"))
         for part in nx.strongly_connected_components(trapped):
             if any(goals for *_, goals in trapped.subgraph(part).edges(data="goals")):
                 yield "endless loop"
+
+    def _pre_empted(self):
+        oracle, steps = self.oracle, list(self._any_step())
+        for goals in self.lists:
+            rivals = []
+            for node in sorted(set(goals), key=lambda node: oracle._find(node)[1]):
+                goal = oracle.goal(node)
+                chances = [step for step in steps if holds(goal.when, [step])]
+                if chances and all(any(holds(one, [step]) for one in rivals) for step in chances):
+                    yield node[-1]
+                if not goal.avoid and not goal.keep:
+                    rivals.append(goal.when)
+
+    def _judge_rewards(self):
+        spec, pays = self.spec, [self._step_reward(step) for step in self.steps]
+
+        def least(edge):
+            return edge["own"] + min(pays)
+
+        if _best(self.graph, least) is None:
+            self.warnings.add("paying loop")
+        # A loop that time cuts short may still pay more than `end`.
+        if _best(self._states() if self.timed else self.graph, least) is None:
+            self.allowed.add("paying loop")
+        # With `fail` above `end`, the linter leaves `step` out, and the environment may end too.
+        inverted = spec.fail > spec.end
+        best = _best(self.graph, lambda edge: edge["own" if inverted else "reward"])
+        if best is None:
+            return
+        failures = [best.get("failed", -math.inf)]
+        if inverted:
+            failures += [pay + spec.fail for node, pay in best.items() if isinstance(node, tuple)]
+        if max(failures) > best["succeeded"]:
+            self.allowed.add("paying failure")
+            # Otherwise the linter takes `step` at its least for failure, and its most for success.
+            waits = self.timed or self.remembered
+            is_plain = min(pays) == max(pays) and (pays[0] == 0 or (pays[0] < 0 and not waits))
+            if (inverted or is_plain) and "paying loop" not in self.allowed:
+                self.warnings.add("paying failure")
+
+    def _states(self):
+        """The graph without its clock and memory."""
+        return nx.relabel_nodes(self.graph, lambda node: node if isinstance(node, str) else node[0])
+
+
+def _best(graph, pay):
+    """The most that can be earned on the way to each node, or None if a loop gains."""
+
+    def cost(before, _, edges):
+        return 0 if before == "start" else -max(map(pay, edges.values()))
+
+    try:
+        costs = nx.single_source_bellman_ford_path_length(graph, "start", cost)
+    except nx.NetworkXUnbounded:
+        return None
+    return {node: -cost for node, cost in costs.items()}
+
+
+def _history(clock, memory):
+    return {"clock": clock, "parity": clock % 2} | dict(enumerate(memory))
 
 
 def _ends(scope):

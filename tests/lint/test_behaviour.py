@@ -29,6 +29,7 @@ def chain(*clauses):
         (["when a", "when b and not prev(a) keep false or prev(not a)"], ["GN101"]),
         (["when x > prev(x) + 1", "when x < prev(x)", "when a and steps % 50 == 0"], []),
         (["when a and prev(b) and prev(prev(c))"], []),
+        (["when prev(x + y == 7 and x - y == 1) avoid steps > 1"], []),
         (["when x > 5", "when x > 3"], ["GN203"]),
         (["when a", "when b", "when steps > 2"], ["GN203"]),
         (["when a and not a", "when b", "when c avoid c"], ["GN107", "GN108"]),
@@ -115,6 +116,11 @@ def test_a_wide_group_that_does_not_match_its_synchronisation(split, sync, code,
         (["when steps / 60 == 50", "when a avoid 3001 - steps < 0"], []),
         (["when steps / 60 == 50", "when a avoid 3000 - steps < 0"], ["GN101"]),
         (["when 2 * steps > 20", "when steps + 1 < 5"], ["GN101"]),
+        (["when steps % 2 == 0", "when a avoid steps % 2 == 1"], ["GN101"]),
+        (["when a and steps % 6 == 0", "when steps % 24 == 4 avoid steps % 3 == 0"], ["GN101"]),
+        (["when a and steps % 6 == 0", "when steps % 24 == 2 avoid steps % 3 == 0"], []),
+        (["when steps % 10 == 0", "when steps % 7 == 0 avoid steps > 13"], ["GN101"]),
+        (["when steps % 10 == 0", "when steps % 7 == 0 avoid steps > 14"], []),
         (["when x > 5", "when b avoid prev(x) > 3"], ["GN101"]),
         (["when x > 5", "when b avoid prev(x) > 7"], []),
         (["when x > 5 and y > 0", "when b avoid prev(x) + prev(y) > 5"], ["GN101"]),
@@ -126,11 +132,45 @@ def test_linear_time_and_remembered_numbers_are_exact(clauses, expected):
 
 
 @pytest.mark.parametrize(
+    "clauses",
+    [
+        ["when a", "when x < prev(x) and x > 3"],
+        ["when x > prev(x) and prev(x) > prev(prev(x))"],
+        ["when x == 0", "when x > 10 keep x <= prev(x) + 1 avoid not (x <= prev(x) + 1)"],
+        ["when p == (0, 0)", "when p.x > 2 avoid not (abs(p.x - prev(p.x)) <= 1)"],
+        ["when steps > x and x > 500"],
+        ["when a and steps % 500 == 0", "when b"],
+        ["when steps // 100 == 7", "when abs(steps - 1200) < 3 and x < prev(x) and x > 0"],
+    ],
+)
+def test_goals_that_need_a_run_up_are_played(clauses):
+    assert codes(chain(*clauses)) == []
+
+
+@pytest.mark.parametrize(
+    "clauses",
+    [
+        ["when x == 0", "when x > 10 avoid not (x <= prev(x))"],
+        ["when steps % 1000 == 0", "when a avoid steps % 1000 == 1"],
+        ["when x * 1e-300 > 1e300 and y > prev(y)"],
+    ],
+)
+def test_a_run_up_counts_only_if_it_can_really_be_played(clauses):
+    assert codes(chain(*clauses)) == ["GN301"]
+
+
+def test_a_cost_that_may_favour_failing_is_not_passed_over_when_steps_are_compared():
+    text = chain("when x > prev(x) avoid c", "when b") + "rewards { end = 0, step = -1 }"
+    assert codes(text) == ["GN301"]
+
+
+@pytest.mark.parametrize(
     ("flow", "style", "goals", "rewards", "expected"),
     [
         ("chain", "shared", 600, "step = -0.01", ["GN205"]),
         ("pairs", "guards", 40, "step = -2", ["GN301"]),
         ("pairs", "guards", 40, "step = -0.001", []),
+        ("pairs", "guards", 40, "step = 0.1", ["GN204"]),
     ],
 )
 def test_a_cost_that_may_favour_failing_is_not_passed_over(flow, style, goals, rewards, expected):
@@ -138,6 +178,6 @@ def test_a_cost_that_may_favour_failing_is_not_passed_over(flow, style, goals, r
 
 
 def test_a_paying_loop_that_cannot_be_played_is_not_passed_over():
-    changes = {1: "when f1 and steps % 1000 == 999 reward 5"}
+    changes = {1: "when f1 and steps % 100000 == 99999 reward 5"}
     found = lint_text(large_spec("setbacks", "flags", 30, changes))
     assert any(one.code == "GN204" or "no loop pays more" in one.message for one in found)

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from gndsl_compiler import limits
 from gndsl_compiler.diagnostics import Abandoned, Diagnostic, Problem, Report, Span
-from gndsl_compiler.lint.analysis.shape import Variant
 from gndsl_compiler.model import Checked, GoalNet
 from gndsl_compiler.model.build import NetBuilder
 from gndsl_compiler.model.files import Files
 from gndsl_compiler.model.names import Symbols
-from gndsl_compiler.plan import Place
+from gndsl_compiler.plan import Place, Variant
 from gndsl_compiler.syntax import tree
 
 # A syntax error in one of these leaves every goal and flow as it was meant.

@@ -35,7 +35,7 @@ def as_github(diagnostics: Sequence[Diagnostic]) -> str:
             f"{key}={str(value).translate(_PROPERTY)}" for key, value in place.items()
         )
         level = "notice" if one.severity == "note" else one.severity
-        lines.append(f"::{level} {fields}::{_with_help(one).translate(_MESSAGE)}\n")
+        lines.append(f"::{level} {fields}::{one.with_help.translate(_MESSAGE)}\n")
     return "".join(lines)
 
 
@@ -72,13 +72,9 @@ def _sarif_result(one: Diagnostic) -> dict[str, object]:
         "ruleIndex": list(RULES).index(one.code),
         "level": one.severity,
         # SARIF reads `[text](target)` in a message as a link.
-        "message": {"text": _with_help(one).replace("](", "\\](")},
+        "message": {"text": one.with_help.replace("](", "\\](")},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
     }
-
-
-def _with_help(one: Diagnostic) -> str:
-    return f"{one.message}\nhelp: {one.suggestion}" if one.suggestion else one.message
 
 
 def _relative(file: str) -> Path:

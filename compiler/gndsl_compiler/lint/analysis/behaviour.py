@@ -74,6 +74,8 @@ def study(shape: Shape, logic: Logic) -> Behaviour:
         return _judge(Behaviour(whole.record, complete=True), lambda _: iter([whole.record]))
     if listed:
         flows = Outline(whole.record, {}, True)
+    if loops.bounds(shape.plan.rewards.step)[0] > 0:
+        player.linger()
     unconfirmed = _play_suspicions(player, flows)
     for backwards in (False, True):
         if not _all_seen(player.record) and not player.record.faulty():
@@ -84,7 +86,7 @@ def study(shape: Shape, logic: Logic) -> Behaviour:
         behaviour.doubts.append((None, "its paths never collide, deadlock or get left behind"))
     if not player.record.faulty() and player.record.succeeds:
         behaviour.doubts += [(None, claim) for claim in _unplayed_loops(player.record, flows)]
-        if costly and not listed:
+        if costly:
             behaviour.doubts.append((None, "failing never pays more than success"))
     return behaviour
 

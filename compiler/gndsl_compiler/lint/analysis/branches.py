@@ -8,8 +8,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from gndsl_compiler.lint.analysis.shape import Shape, Variant
-from gndsl_compiler.plan import Goal, Place, Split, Sync, Way
+from gndsl_compiler.lint.analysis.shape import Shape
+from gndsl_compiler.plan import Goal, Place, Split, Sync, Variant, Way
 
 
 class Branch(NamedTuple):

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import count, pairwise
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +11,13 @@ from gndsl_compiler.lint.analysis.guess import Wish, reads_history
 from gndsl_compiler.lint.analysis.logic import Logic
 from gndsl_compiler.lint.analysis.record import Record, Trail, arrivals
 from gndsl_compiler.lint.analysis.shape import Shape
-from gndsl_compiler.lint.analysis.timing import deadline, is_tracked, turning_points, unchanged
+from gndsl_compiler.lint.analysis.timing import (
+    deadline,
+    is_tracked,
+    period,
+    turning_points,
+    unchanged,
+)
 from gndsl_compiler.plan import Expr, walk
 from gndsl_compiler.semantics.rule import Outcome, State
 from gndsl_compiler.semantics.symbolic import Explorer
@@ -23,6 +29,8 @@ if TYPE_CHECKING:
 # More paths than this have more states together than any budget allows.
 _MOST_PATHS = 9
 _SOLVER_COST = 60
+# To follow `steps % k`, each step up to the last deadline and through one period is listed apart.
+_MOST_STEPS_APART = 300
 
 
 class _Node(NamedTuple):
@@ -40,14 +48,26 @@ class Exhaustion:
     def __init__(self, shape: Shape, budget: int) -> None:
         self._shape, self._plan, self.budget = shape, shape.plan, budget
         predicates = shape.plan.predicates
-        self.record, self.exact = Record(shape), all(map(is_tracked, predicates))
-        self._logic = Logic(shape.plan)
+        self.record, self._logic = Record(shape), Logic(shape.plan)
         remembered = [part for predicate in predicates for part in _memories(predicate)]
         ahead = [unchanged(expr) for expr in (*predicates, *remembered)]
         self._propositions = Propositions([*predicates, *ahead])
+        self._turns = [1, *turning_points(predicates)]
+        self._period = math.lcm(*(period(expr) or 1 for expr in self._propositions.exprs))
+        if self._turns[-1] + self._period > _MOST_STEPS_APART:
+            self._period = 1
+        cycles = self._period > 1
+        self.exact = all(is_tracked(predicate, cycles) for predicate in predicates)
+        # The propositions that the number of the step decides.
+        self._timers = {
+            index: expr
+            for index, expr in enumerate(self._propositions.exprs)
+            if deadline(expr) is not None or (cycles and period(expr))
+        }
         self._nested = [inner for part in remembered for inner in _memories(part.args[0])]
         self._explorer = Explorer(shape.plan, self._propositions)
         self._solver: Solver | None = None
+        self._clock = cache(self._find_clock)
         self._possible = cache(self._find_possible)
         self._guessed = cache(self._find_guessed)
         self._edges = cache(self._find_edges)
@@ -69,20 +89,23 @@ class Exhaustion:
         nothing = guards.true
         for part in self._needed(start):
             nothing &= ~guards.guard(part)
-        memories = [nothing, *self._remember(self._clock(0), start)]
+        memories = [nothing, *self._remember(self._clock(0), start, self._possible_at_reset)]
         layer = {_Node(start, memory): Trail() for memory in memories}
-        turns = [1, *turning_points(self._plan.predicates)]
+        last = self._turns[-1]
+        turns = self._turns if self._period == 1 else range(1, last + 1)
         for first, following in pairwise(turns):
             layer = self._count_steps(layer, first, following - 1)
-        clock, order = self._clock(turns[-1]), count()
-        heap = sorted((trail.length, next(order), node, trail) for node, trail in layer.items())
-        seen: set[_Node] = set()
+        # From here on, a step stands for all those that are whole periods later.
+        order = count()
+        heap = sorted((way.length, next(order), node, last, way) for node, way in layer.items())
+        seen: set[tuple[_Node, int]] = set()
         while heap:
-            _, _, node, trail = heapq.heappop(heap)
-            if node not in seen:
-                seen.add(node)
-                for after, longer in self._moves(node, trail, clock, turns[-1], math.inf):
-                    heapq.heappush(heap, (longer.length, next(order), after, longer))
+            _, _, node, step, trail = heapq.heappop(heap)
+            if (node, step) not in seen:
+                seen.add((node, step))
+                then = last + (step + 1 - last) % self._period
+                for after, longer in self._moves(node, trail, self._clock(step), step, math.inf):
+                    heapq.heappush(heap, (longer.length, next(order), after, then, longer))
 
     def _count_steps(self, layer: dict[_Node, Trail], first: int, last: int) -> dict[_Node, Trail]:
         """Where episodes can be after step `last`. Once that stops changing, it skips ahead."""
@@ -118,7 +141,7 @@ class Exhaustion:
                 for goal in arrivals(self._shape, state, outcome) - fresh:
                     if self._possible(case.guard & self._not_yet(goal)):
                         fresh.add(goal)
-                for memory in self._remember(case.guard, outcome.state):
+                for memory in self._remember(case.guard, outcome.state, self._possible):
                     found[outcome, memory] = None
         return list(found)
 
@@ -127,7 +150,9 @@ class Exhaustion:
             unchanged(self._plan.predicates[self._plan.goals[goal].when])
         )
 
-    def _remember(self, guard: Guard, state: State) -> list[Guard]:
+    def _remember(
+        self, guard: Guard, state: State, possible: Callable[[Guard], bool]
+    ) -> list[Guard]:
         """Each memory that a step on which `guard` holds can leave for `state` to read."""
         guards = self._propositions
         cases = [(guard, guards.true)]
@@ -138,7 +163,7 @@ class Exhaustion:
                 (step & value, memory & kept)
                 for step, memory in cases
                 for value, kept in ((~now, ~later), (now, later))
-                if self._possible(step & value)
+                if possible(step & value)
             ]
         return [memory for _, memory in cases]
 
@@ -152,23 +177,34 @@ class Exhaustion:
         )
         return list(dict.fromkeys([*parts, *self._nested])) if state.paths else []
 
-    def _clock(self, step: int) -> Guard:
-        """The answer of each comparison of `steps` with a constant, on this step."""
+    def _find_clock(self, step: int) -> Guard:
+        """The answer of each timer on this step."""
         guesser, guards = self._logic.guesser, self._propositions
         row, clock = guesser.plain.copy(), guards.true
         row[guesser.clock] = step
         self._spend(len(guards.exprs) // 8)
-        for expr, variable in zip(guards.exprs, guards.variables, strict=True):
-            if deadline(expr) is not None:
-                clock &= variable if guesser.reader(expr)(row) else ~variable
+        for index, expr in self._timers.items():
+            variable = guards.variables[index]
+            clock &= variable if guesser.reader(expr)(row) else ~variable
         return clock
+
+    def _possible_at_reset(self, guard: Guard) -> bool:
+        """The solver knows no step 0, so it is asked about everything but the clock."""
+        for index in self._timers:
+            guard = guard.exists(self._propositions.variables[index])
+        return self._possible(guard)
 
     def _find_possible(self, guard: Guard) -> bool:
         if not guard.satisfiable():
             return False
         exprs = self._propositions.exprs
         values = self._propositions.example(guard).items()
-        sums = tuple(one for one in values if _is_arithmetic(exprs[one[0]]))
+        # Only these may clash with other propositions in ways that the search does not follow.
+        sums = tuple(
+            (index, value)
+            for index, value in values
+            if exprs[index].op not in ("feature", "prev") and index not in self._timers
+        )
         # A guess knows nothing of the clock and the memory, which these might contradict.
         if not any(reads_history(exprs[index]) for index, _ in sums) and self._guessed(sums):
             return True
@@ -194,11 +230,6 @@ class Exhaustion:
 
 def _memories(expr: Expr) -> list[Expr]:
     return [part for part in walk(expr) if part.op == "prev" and part.type == "bool"]
-
-
-def _is_arithmetic(proposition: Expr) -> bool:
-    """Whether it may clash with other propositions in a way that the search does not follow."""
-    return proposition.op not in ("feature", "prev") and deadline(proposition) is None
 
 
 def _lengths(layer: dict[_Node, Trail]) -> dict[_Node, int]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from gndsl_compiler.plan import WIDTHS, Expr, Plan, features_read, walk
+from gndsl_compiler.plan import STEPS, WIDTHS, Expr, Plan, features_read, walk
 from gndsl_compiler.semantics.evaluate import SCALAR, Evaluator, Reader
 from gndsl_compiler.semantics.layout import RowLayout
 
@@ -17,7 +17,6 @@ Row = list[float]
 Wish = tuple[Expr, bool]
 _Edit = Iterable[tuple[int, float]]
 
-STEPS = Expr("steps", "int")
 _TRIES = 8
 _REFUSALS = 3
 _OPTION_COST = 8

@@ -1,16 +1,19 @@
 """Answers whether conditions can hold on one step. The solver is loaded only if a guess fails."""
 
-from collections.abc import Iterable, Sequence
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gndsl_compiler.lint.analysis.guess import Guesser, Row, Wish
 from gndsl_compiler.lint.analysis.timing import turning_points
-from gndsl_compiler.plan import Expr, Plan, walk
-from gndsl_compiler.semantics.values import flatten
+from gndsl_compiler.plan import POINTS, STEPS, Expr, Plan, walk
+from gndsl_compiler.semantics.values import FeatureError, flatten
 
 if TYPE_CHECKING:
-    from gndsl_compiler.semantics.solver import Solver, Verdict
+    from gndsl_compiler.semantics.solver import Solver, Step, Verdict
 
 _ALWAYS = Expr("const", "bool", value=1.0)
 
@@ -49,13 +52,58 @@ class Logic:
     def solved(self, wishes: Sequence[Wish], row: Row) -> Row | None:
         """The row with the solver's values for the features. Its own past may still not suit."""
         step = int(row[self.guesser.clock])
-        answer = self._solver.trace([Expr("and", "bool", (_ALWAYS, *_conditions(wishes)))], step)
-        if not answer.steps:
-            return None
+        answer = self._solver.trace([_all_of(wishes)], step)
+        return self.written(answer.steps[0], row) if answer.steps else None
+
+    def run(self, wishes: Sequence[Sequence[Wish]], row: Row) -> "Sequence[Step]":
+        """Values for a step for each list of wishes, the first with the past that `row` holds."""
+        read = (part for some in wishes for expr, _ in some for part in walk(expr))
+        past = [wish for part in dict.fromkeys(read) for wish in self._as_remembered(part, row)]
+        conditions = [_all_of([*past, *wishes[0]]), *map(_all_of, wishes[1:])]
+        return self._solver.trace(conditions, int(row[self.guesser.clock])).steps
+
+    def soonest(self, wishes: Sequence[Wish], steps: range) -> int | None:
+        """The first of these steps on which the wishes can be met, given a past that suits."""
+
+        def can_by(last: int) -> bool:
+            after = Expr("ge", "bool", (STEPS, _number(steps.start)))
+            before = Expr("le", "bool", (STEPS, _number(last)))
+            return self._solver.possible(_all_of(wishes), after, before) == "possible"
+
+        if can_by(steps[0]):
+            return steps[0]
+        return steps[bisect_left(steps[:-1], True, key=can_by)] if can_by(steps[-1]) else None
+
+    def written(self, values: "Step", row: Row) -> Row:
+        """A copy of the row with these features, less any that no float can hold."""
         row = row.copy()
-        for name, value in answer.steps[0].items():
-            row[self.guesser.layout.features.columns[name]] = flatten(self._space[name], value)
+        for name, value in values.items():
+            with suppress(FeatureError):
+                row[self.guesser.layout.features.columns[name]] = flatten(self._space[name], value)
         return row
+
+    def _as_remembered(self, expr: Expr, row: Row) -> Iterator[Wish]:
+        """That a `prev` is what the row says. Leaving some of it open costs only a wrong try."""
+        if expr.op != "prev" or expr.type == "enum":
+            return
+        parts = [expr]
+        if expr.type in POINTS:
+            parts = [Expr("x", "float", (expr,)), Expr("y", "float", (expr,))]
+        for part, column in zip(parts, self.guesser.layout.columns(expr), strict=False):
+            if expr.type == "bool":
+                yield part, row[column] > 0
+            elif math.isfinite(row[column]):
+                yield Expr("eq", "bool", (part, _number(row[column]))), True
+            else:
+                yield Expr("exists", "bool", (part,)), False
+
+
+def _number(value: float) -> Expr:
+    return Expr("const", "float", value=float(value))
+
+
+def _all_of(wishes: Iterable[Wish]) -> Expr:
+    return Expr("and", "bool", (_ALWAYS, *_conditions(wishes)))
 
 
 def _conditions(wishes: Iterable[Wish]) -> list[Expr]:

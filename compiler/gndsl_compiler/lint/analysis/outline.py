@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from gndsl_compiler.lint.analysis.branches import one_branch_at_a_time
 from gndsl_compiler.lint.analysis.record import Record
-from gndsl_compiler.lint.analysis.shape import Shape, Variant
+from gndsl_compiler.lint.analysis.shape import Shape
+from gndsl_compiler.plan import Variant
 from gndsl_compiler.semantics.rule import State
 
 # In goals looked at, summed over the steps.

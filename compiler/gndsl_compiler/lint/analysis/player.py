@@ -18,6 +18,9 @@ _BUDGET_PER_ARC = 60
 _SOLVER_COST = 400
 _MANY_ALTERNATIVES = 16
 _LONGEST_WAIT = 300
+# A run-up is some steps that the solver plans together, and it may begin with a wait.
+_RUN_UP_LENGTHS = (1, 2, 3, 4, 8, 16)
+_LONGEST_RUN_UP_WAIT = 10_000
 
 
 class Position(NamedTuple):
@@ -59,6 +62,8 @@ class Player:
             return None
         if len(goals) == 1 and (found := self._among_many(position, goals[0])):
             return found
+        if hard and not self._may_skip and (found := self._run_up(position, goals[0])):
+            return found
         wanted, fallback = set(goals), None
         for ready in self._preparations(position, goals):
             choices = self.shape.choices(ready.state)
@@ -75,6 +80,12 @@ class Player:
                         return after
                     fallback = after
         return fallback
+
+    def linger(self) -> None:
+        """Lets two steps pass at the start, so that the record shows whether waiting is a loop."""
+        calm = self._calm(self.shape.choices(self.start.state))
+        if later := self._idle(self.start, calm):
+            self._idle(later, calm)
 
     def _among_many(self, position: Position, goal: int) -> Position | None:
         """Takes one of very many alternatives, without the rule going through all the rest."""
@@ -95,6 +106,49 @@ class Player:
             return self._advance(position, row, outcome)
         return None
 
+    def _run_up(self, position: Position, goal: int) -> Position | None:
+        """Takes a goal that compares one step with another, or that calculates with `steps`."""
+        choices, logic, clock = self.shape.choices(position.state), self._logic, self._guesser.clock
+        calm = self._calm(choices)
+        quiet = [*calm, *((self._whens[one], False) for one in choices)]
+        needs = self._needs(goal, choices[goal])
+        if all(is_tracked(expr) for expr, _ in (*needs, *calm)):
+            return None
+        now = int(position.row[clock])
+        self._budget -= _SOLVER_COST
+        due = logic.soonest(needs, range(now, now + _LONGEST_RUN_UP_WAIT))
+        if due is None:
+            return None
+        while position.row[clock] < due - 3:
+            later = self._idle(position, calm)
+            if later is None or self.tired or later.state != position.state:
+                return None
+            position = later
+        for length in _RUN_UP_LENGTHS:
+            self._budget -= length * (_SOLVER_COST + 20 * len(quiet))
+            if self.tired:
+                return None
+            here = position
+            for values in logic.run([*[quiet] * (length - 1), needs], position.row):
+                row = logic.written(values, here.row)
+                if self._guesser.meets(needs, row):
+                    row = self._guesser.grant([*needs, *calm, *self._not_yet([goal])], row)
+                outcome = self._step(here.state, row)
+                here = self._advance(here, row, outcome)
+                if outcome.state.status == "failed":
+                    break
+                if goal in outcome.achieved:
+                    return here
+                if outcome.achieved:
+                    break
+        return None
+
+    def _needs(self, goal: int, place: int) -> list[Wish]:
+        """That the goal holds, that no `avoid` closes it, and that no rival takes its path."""
+        own = [(self._predicates[guard], False) for guard in self._guards(goal)[0]]
+        rivals = [(self._whens[one], False) for one in self.shape.rivals(place, goal)]
+        return [(self._whens[goal], True), *own, *rivals]
+
     def _rows(
         self, position: Position, goals: list[int], choices: dict[int, int], hard: bool
     ) -> Iterator[Row]:
@@ -105,14 +159,13 @@ class Player:
         rest = [(self._whens[goal], False) for goal in choices if goal not in chosen]
         later = self._not_yet(goals)
         yield grant([*calm, *aims, *rest, *later], position.row)
-        for goal, aim in zip(goals, aims, strict=True):
-            rivals = [(self._whens[one], False) for one in self.shape.rivals(choices[goal], goal)]
-            own = [(self._predicates[guard], False) for guard in self._guards(goal)[0]]
-            yield grant([aim, *own, *rivals, *calm, *later, *rest], position.row)
+        for goal in goals:
+            aim, *clear = self._needs(goal, choices[goal])
+            yield grant([aim, *clear, *calm, *later, *rest], position.row)
             if hard:
-                yield grant([*own, *rivals, *later, aim, *calm, *rest], position.row)
+                yield grant([*clear, *later, aim, *calm, *rest], position.row)
                 others = self._calm(one for one, place in choices.items() if place != choices[goal])
-                for needs in ([aim, *own, *rivals, *calm], [aim, *own, *rivals, *others]):
+                for needs in ([aim, *clear, *calm], [aim, *clear, *others]):
                     self._budget -= _SOLVER_COST + 20 * len(needs)
                     if row := self._logic.solved(needs, position.row):
                         yield grant([*needs, *calm, *later, *rest], row)

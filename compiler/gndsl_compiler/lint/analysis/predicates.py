@@ -5,8 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from gndsl_compiler.lint.analysis.logic import Logic
-from gndsl_compiler.lint.analysis.shape import Shape, Variant
+from gndsl_compiler.lint.analysis.shape import Shape
 from gndsl_compiler.model import GoalNet
+from gndsl_compiler.plan import Variant
 
 if TYPE_CHECKING:
     from gndsl_compiler.semantics.solver import Verdict

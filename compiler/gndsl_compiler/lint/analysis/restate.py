@@ -6,9 +6,8 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from gndsl_compiler.lint.analysis.guess import STEPS
 from gndsl_compiler.lint.analysis.timing import is_tracked
-from gndsl_compiler.plan import Expr
+from gndsl_compiler.plan import STEPS, Expr, a_step_earlier
 
 _LARGEST_STEP = 2**53
 
@@ -20,19 +19,9 @@ def restated(predicate: Expr) -> Expr:
     if predicate.args[0].type == "bool":
         return replace(predicate, args=tuple(map(restated, predicate.args)))
     # With nothing to look back on, a comparison and the `prev` of one are both false.
-    if (earlier := _one_step_earlier(predicate)) is not None:
+    if (earlier := a_step_earlier(predicate)) is not None:
         return Expr("prev", "bool", (restated(earlier),))
     return _as_deadline(predicate) or predicate
-
-
-def _one_step_earlier(expr: Expr) -> Expr | None:
-    """The expression with one `prev` taken off each part, if it reads nothing but the past."""
-    if expr.op == "prev":
-        return expr.args[0]
-    args = [arg for arg in map(_one_step_earlier, expr.args) if arg is not None]
-    if expr.op in ("feature", "steps") or len(args) < len(expr.args):
-        return None
-    return replace(expr, args=tuple(args))
 
 
 def _as_deadline(comparison: Expr) -> Expr | None:

@@ -2,12 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from gndsl_compiler.plan import Expr, Feature, Flow, Goal, Plan, Rewards
+from gndsl_compiler.plan import Plan
 from gndsl_compiler.semantics.rule import Rule, State
 
 ANYWHERE = -1
@@ -18,28 +17,6 @@ class Arc(NamedTuple):
 
     place: int
     goal: int
-
-
-@dataclass
-class Variant:
-    """A plan that is derived from another, and keeps its numbering."""
-
-    space: tuple[Feature, ...]
-    predicates: tuple[Expr, ...]
-    goals: tuple[Goal, ...]
-    rewards: Rewards
-    flow: Flow
-
-    @classmethod
-    def of(cls, plan: Plan) -> "Variant":
-        return cls(plan.space, plan.predicates, plan.goals, plan.rewards, plan.flow)
-
-    def free_predicate(self) -> int:
-        """Adds a flag that nothing else reads, under a name that no spec can write."""
-        name = f"?{len(self.predicates)}"
-        self.space += (Feature(name, "bool", name),)
-        self.predicates += (Expr("feature", "bool", name=name),)
-        return len(self.predicates) - 1
 
 
 class Shape:

@@ -26,6 +26,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     success = best_returns(record, high, waiting=False)[SUCCESS].value
     if failure and failure.value > success + TOLERANCE:
         message = f"failing can pay {failure.value:.6g}, and succeeding at most {success:.6g}"
+        if inverted and rewards.step.value != 0:
+            message += ", apart from `step`"
         written = (net.spans.clauses.get(("", key)) for key in ("fail", "end", "step"))
         span = next(filter(None, written), net.spans.scopes[0])
         yield Finding(span, message + subject.shown(failure.trail), "lower `fail`, or raise `end`")
