@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from gndsl.cli.output import write_output
+from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl_compiler.formats import EXPORTS, export
 from gndsl_compiler.model import load_net
 from gndsl_compiler.targets import TARGETS, compile_net, model_class
 
@@ -21,7 +22,7 @@ from gndsl_compiler.targets import TARGETS, compile_net, model_class
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["json", "rm", "pycrm"]),
+    type=click.Choice(["json", *EXPORTS]),
     default="json",
     show_default=True,
     help="For qrm only: rm is Toro Icarte's text, and pycrm a module for pyrewardmachines.",
@@ -30,7 +31,7 @@ from gndsl_compiler.targets import TARGETS, compile_net, model_class
 @click.option(
     "--output",
     "-o",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+    type=OUTPUT_PATH,
     help="Write to this file instead of standard output.",
 )
 def command(
@@ -56,10 +57,5 @@ def command(
         raise click.UsageError("Missing argument 'SPEC'.")
     net = load_net(spec)
     model = compile_net(net, target)
-    if format_name == "json":
-        text = model.to_json()
-    else:
-        from gndsl_compiler.formats import export
-
-        text = export(model, format_name)
+    text = model.to_json() if format_name == "json" else export(model, format_name)
     write_output(text, output, inputs=map(Path, net.sources))

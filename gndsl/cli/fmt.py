@@ -9,7 +9,7 @@ from gndsl.cli.output import write_output
 from gndsl_compiler import limits
 from gndsl_compiler.diagnostics import Abandoned, Report, SpecError
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.model.files import Files, find_specs
+from gndsl_compiler.model.files import find_specs, read_spec
 from gndsl_compiler.syntax.formatter import format_text
 
 
@@ -43,11 +43,12 @@ def _reformat(file: str, write: bool) -> bool:
     path, report = Path(file), Report(limits.ERRORS)
     if path.exists() and not path.is_file():
         raise GndslError(f"{file}: only a plain file can be formatted")
+    text = None
     with suppress(Abandoned):
-        Files(report, {}).load(file)
-    if file not in report.sources:
+        text = read_spec(file, report)
+    if text is None:
         raise SpecError(report.diagnostics)
-    formatted = format_text(report.sources[file], file).encode()
+    formatted = format_text(text, file).encode()
     if len(formatted) > limits.FILE_BYTES:
         raise GndslError(f"{file}: formatted, it passes the limit of {limits.FILE_BYTES:,} bytes")
     differs = formatted != path.read_bytes()

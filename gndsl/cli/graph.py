@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gndsl.cli.output import write_output
+from gndsl.cli.output import OUTPUT_PATH, write_output
 from gndsl_compiler.formats.diagrams import FORMATS, draw_target
 from gndsl_compiler.model import load_net
 from gndsl_compiler.targets import TARGETS
@@ -16,7 +16,7 @@ from gndsl_compiler.targets import TARGETS
 @click.option(
     "--output",
     "-o",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+    type=OUTPUT_PATH,
     help="Write to this .svg, .png, .dot or .mmd file instead of standard output.",
 )
 @click.option(

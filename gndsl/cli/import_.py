@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gndsl.cli.output import write_output
+from gndsl.cli.output import OUTPUT_PATH, write_output
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.formats.importing import import_file
 from gndsl_compiler.lint import lint_text
@@ -16,7 +16,7 @@ from gndsl_compiler.lint import lint_text
     "--output",
     "-o",
     metavar="SPEC",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+    type=OUTPUT_PATH,
     help="Write to this file instead of standard output.",
 )
 @click.option("--force", is_flag=True, help="Replace SPEC if it exists.")

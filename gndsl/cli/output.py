@@ -8,6 +8,9 @@ import click
 from gndsl.files import replace_file
 from gndsl_compiler.errors import GndslError
 
+# The type of an `--output` option.
+OUTPUT_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
+
 
 def write_output(content: str | bytes, path: Path | None, *, inputs: Iterable[Path] = ()) -> None:
     """Write to `path`, or to standard output if it is None or `-`. Text is written as UTF-8.

@@ -45,7 +45,8 @@ def command(spec: str, steps: str) -> None:
 
 
 def _features(line: str) -> dict[str, Any]:
-    features = parse_json(line, otherwise=_FORM)
+    # The first line of one JSON list of steps would get advice about its last comma.
+    features = None if line.lstrip().startswith("[") else parse_json(line, otherwise=_FORM)
     if not isinstance(features, dict):
         raise GndslError(_FORM)
     return features

@@ -41,7 +41,8 @@ def test_trace_prints_each_step_until_the_end(gndsl):
 @pytest.mark.parametrize(
     ("line", "words"),
     [("{", "not JSON"), ("[]", "one object"), ("{}", "`p`"), ('{"p": [NaN, 1]}', "not finite"),
-     ('{"A": true}', "did you mean `a`"), ("[" * 9999, "nested")],
+     ('{"A": true}', "did you mean `a`"), ('{"a": ' + "[" * 9999, "nested"),
+     ('[{"a": true},', "one object")],
     ids=lambda value: value[:20],
 )  # fmt: skip
 def test_trace_names_the_bad_line(gndsl, line, words):
