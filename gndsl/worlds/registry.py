@@ -139,19 +139,19 @@ def find_labeller(labeller: str | Labeller | None) -> Labeller | None:
 
 def _make(name: str, args: Mapping[str, Any]) -> Env:
     env_id = TASKS[name][0] if name in TASKS else name
+    module, _, wanted = name.rpartition(":")
     if "miniworld" in env_id.lower():
         headless.import_miniworld(draw=False)
-    elif ":" in env_id:
-        headless.configure()  # the user's module may import Miniworld
     for simulator in SIMULATORS:
         if env_id not in gymnasium.registry:
             importlib.import_module(simulator)
     try:
         # Only `module:Id` asks for the user's code. A simulator's missing import must not find any.
-        with _searching_here() if ":" in env_id else nullcontext():
+        with _searching_here() if module else nullcontext():
+            if module:
+                headless.import_levels(module)
             return gymnasium.make(env_id, **{"disable_env_checker": True, **args})
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
-        module, _, wanted = name.rpartition(":")
         hint = nearest(wanted, [*TASKS, *gymnasium.registry])
         if hasattr(sys.modules.get(module), wanted):
             hint = (

@@ -191,16 +191,38 @@ import pyglet.lib
 def missing(*names, **_):
     raise ImportError(f'Library "{names[0]}" not found.')
 pyglet.lib.load_library = missing
+"""
+STATE_THEN_PIXELS = """
+import sys
 from gndsl.worlds.listing import list_facts
 from gndsl.worlds.registry import Source
-for env in ("four-rooms", "MiniWorld-Sign-v0"):
+for env in sys.argv[1:]:
     print(list_facts(Source(env))[0].name)
-Source("four-rooms", pixels=True).make()
+Source(sys.argv[1], pixels=True).make()
+"""
+OWN_LEVEL = """
+import gymnasium
+from miniworld.envs import Hallway
+gymnasium.register("Own-v0", Hallway)
 """
 
 
+def in_a_new_process(folder, program, *envs):
+    (folder / "own.py").write_text(OWN_LEVEL)
+    command = [sys.executable, "-c", program, *envs]
+    return subprocess.run(command, capture_output=True, text=True, cwd=folder)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems come with OpenGL")
-def test_state_needs_no_system_library_and_pixels_say_what_to_install():
-    done = subprocess.run([sys.executable, "-c", WITHOUT_OPENGL], capture_output=True, text=True)
+@pytest.mark.parametrize("first", ["four-rooms", "own:Own-v0"])
+def test_state_needs_no_system_library_and_pixels_say_what_to_install(first, tmp_path):
+    program = WITHOUT_OPENGL + STATE_THEN_PIXELS
+    done = in_a_new_process(tmp_path, program, first, "MiniWorld-Sign-v0")
     assert done.stdout.split() == ["agent", "agent"]
     assert "MissingLibrariesError" in done.stderr and "apt-get install libegl1" in done.stderr
+
+
+@pytest.mark.usefixtures("opengl")
+def test_a_level_from_the_users_module_starts_quietly(tmp_path):
+    done = in_a_new_process(tmp_path, STATE_THEN_PIXELS, "own:Own-v0")
+    assert (done.stdout, done.returncode) == ("agent\n", 0)

@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import traceback
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -32,7 +33,22 @@ def import_miniworld(draw: bool = True) -> None:
         )
 
 
-def configure() -> None:
+def import_levels(module: str) -> None:
+    """Import a user's module, which may or may not import Miniworld."""
+    _configure()
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        frames = traceback.walk_tb(error.__traceback__)
+        if not any(frame.f_globals.get("__name__") == "miniworld" for frame, _ in frames):
+            raise
+        import_miniworld(draw=False)  # this succeeds without OpenGL
+        importlib.import_module(module)
+    if "miniworld" in sys.modules:
+        import_miniworld(draw=False)
+
+
+def _configure() -> None:
     """Choose pyglet's options, unless the user has already started it with their own."""
     if "pyglet.gl" in sys.modules:
         return
@@ -49,7 +65,7 @@ def configure() -> None:
 @cache
 def _import() -> str | None:
     """Gives the reason why nothing can be drawn, if there is one."""
-    configure()
+    _configure()
     problem = None
     try:
         importlib.import_module("pyglet.gl")
