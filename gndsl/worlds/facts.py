@@ -41,8 +41,9 @@ class LabellingError(GndslError):
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name most like `name`, or else the first few."""
     names = list(dict.fromkeys(known))
-    if name in names:  # the caller has already mended its spelling
-        return f"Did you mean `{name}`?"
+    as_words = re.compile(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])")
+    if full := min(filter(as_words.search, names), key=len, default=None):
+        return f"Did you mean `{full}`?"  # `light_switch` for `switch`, though `watch` is nearer
     if hint := did_you_mean(name, names):
         return hint[0].upper() + hint[1:]
     if not names:

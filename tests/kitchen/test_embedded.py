@@ -140,6 +140,7 @@ def test_facts(room, plan_file, walk):
     ("name", "hint"),
     [
         ("frige", "`fridge`"),
+        ("switch", "`light_switch`"),
         ("LightSwitch.on", "`light_switch.on`"),
         ("fridge.opne", "`open`"),
         ("cabinet[opn]", "`open`"),
