@@ -35,7 +35,7 @@ LAUNCHES = 3
 _MOVES = ("MoveAhead", "RotateLeft", "RotateRight")
 _PLACINGS = 50
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("gndsl")
 
 
 class ThorKitchen(Kitchen):
