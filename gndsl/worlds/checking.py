@@ -1,9 +1,10 @@
 """Checks a spec against an environment, by short episodes of random actions."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 
 from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.blame import blaming
@@ -22,7 +23,8 @@ STEPS = 100
 
 
 def check_in(source: Source, net: GoalNet) -> list[Diagnostic]:
-    with closing(source.make()) as adapter:
+    # What an environment prints must not get into a report that a program reads.
+    with redirect_stdout(sys.stderr), closing(source.make()) as adapter:
         play = _RandomPlay(adapter, net)
         for seed in range(SLOW_EPISODES if adapter.slow else EPISODES):
             with blaming(f"random play with seed {seed}"):

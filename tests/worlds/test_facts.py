@@ -108,7 +108,12 @@ def test_the_listing_spells_odd_keys_and_shortens_long_values():
     assert listed["info.log"] == ("array", "999 items")
 
 
-def test_what_an_environment_prints_stays_out_of_the_listing(monkeypatch):
+@pytest.mark.parametrize("command", [["facts"], ["lint", "a.gnet", "--format", "json"]])
+def test_what_an_environment_prints_stays_out_of_the_result(command, monkeypatch, tmp_path):
+    (tmp_path / "a.gnet").write_text(
+        "net N\nspace { mail: bool }\ngoal A when mail\nstart -> A -> end"
+    )
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Office, "close", lambda _: print("goodbye"))
-    result = CliRunner().invoke(main, ["facts", "--env", "office"])
-    assert (result.stdout.split()[0], result.stderr) == ("fact", "goodbye\n")
+    result = CliRunner().invoke(main, [*command, "--env", "office"])
+    assert result.stdout and "goodbye" not in result.stdout and "goodbye" in result.stderr
