@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from gndsl.extras import needing_train
+from gndsl_compiler.collector import collection_paused
 
 if TYPE_CHECKING:
     from gndsl.agents.settings import Settings
@@ -70,7 +71,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'gndsl' has no attribute {name!r}")
     module, attribute = _HOMES[name].split(":")
-    with needing_train():
+    with needing_train(), collection_paused():
         globals()[name] = getattr(importlib.import_module(module), attribute)
     return globals()[name]
 

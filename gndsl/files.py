@@ -1,9 +1,9 @@
-"""Writes a file whole or not at all."""
+"""Writes files whole or not at all."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,6 +32,18 @@ def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
 def replace_file(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(data)
+
+
+def write_files(scratch: Path, files: Mapping[str, bytes]) -> None:
+    """Fill a folder that nobody reads yet."""
+    for name, data in files.items():
+        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / name).write_bytes(data)
+
+
+def path_text(path: str | os.PathLike[str]) -> str:
+    """As text that a UTF-8 file can hold, which not every name is."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def sweep(folder: Path) -> None:

@@ -48,12 +48,15 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except GndslError as error:
-            click.echo("\n".join([str(error), *getattr(error, "__notes__", ())]), err=True)
+            message = "\n".join([str(error), *getattr(error, "__notes__", ())])
         except BrokenPipeError:
             raise  # click ends quietly when the reader of stdout has gone
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            click.echo(f"{place}{error.strerror or error}", err=True)
+            message = f"{place}{error.strerror or error}"
+        from gndsl.cli.terminal import printable
+
+        click.echo(printable(message), err=True)
         raise click.exceptions.Exit(1)
 
 

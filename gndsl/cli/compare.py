@@ -1,6 +1,5 @@
 """`gndsl compare`."""
 
-import shlex
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Any
 import click
 
 import gndsl
-from gndsl.cli.train import read_settings, training_options
-from gndsl.extras import needing_train
+from gndsl.cli.terminal import command_line, printable
+from gndsl.cli.training_options import read_settings, training_options
+from gndsl.startup import lasting_imports
 from gndsl_compiler.errors import GndslError
 
 
@@ -26,12 +26,14 @@ from gndsl_compiler.errors import GndslError
 def command(spec: Path, **options: Any) -> None:
     """Train several agents on SPEC with several seeds. Run it again to finish what is missing."""
     net = gndsl.load(spec)
-    with needing_train():
-        settings = read_settings(options)
+    with lasting_imports():
+        from gndsl.training.comparing.comparison import compare
+
+    settings = read_settings(options)
     try:
         # Environments print, and so does Ray when a node dies.
         with redirect_stdout(sys.stderr):
-            comparison = gndsl.compare(net, settings=settings, on_progress=click.echo, **options)
+            comparison = compare(net, settings=settings, on_progress=_tell, **options)
     except KeyboardInterrupt:
         click.echo("Interrupted. The same command goes on from the finished runs.", err=True)
         raise SystemExit(130) from None
@@ -40,8 +42,12 @@ def command(spec: Path, **options: Any) -> None:
     if len(failures) < len(comparison.trials):
         click.echo(
             f"\nMeans over seeds with 95% intervals, on {options['episodes']:,} unseen episodes a "
-            f"run. For the curves, run:\n\n    gndsl report {shlex.quote(str(comparison.path))}"
+            f"run. For the curves, run:\n\n    {command_line('report', comparison.path)}"
         )
     if failures:
         names = "; ".join(f"{trial.agent}, seed {trial.seed}" for trial in failures)
         raise GndslError(f"These runs failed: {names}. The same command tries them again.")
+
+
+def _tell(news: str) -> None:
+    click.echo(printable(news), err=True)

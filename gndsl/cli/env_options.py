@@ -21,6 +21,8 @@ def _arguments(_context: click.Context, _option: click.Parameter, pairs: tuple[s
             arguments[key.strip()] = json.loads(text)
         except ValueError:
             arguments[key.strip()] = _PYTHON_WORDS.get(text, text)
+        except RecursionError:
+            raise click.BadParameter(f"the value of {key} is nested too deeply") from None
     return arguments
 
 

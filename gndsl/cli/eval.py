@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import click
 
-import gndsl
 from gndsl.cli.env_options import env_options
+from gndsl.startup import lasting_imports
 from gndsl_compiler.errors import GndslError
 
 
@@ -30,20 +30,29 @@ def command(
     as_json: bool,
 ) -> None:
     """Score the agent in RUN on seeds that training never used."""
-    result = gndsl.Run(run).evaluate(
+    with lasting_imports():
+        from gndsl.training.diagnosis import tell_endings
+        from gndsl.training.run import Run
+
+    opened = Run(run)
+    continuing = opened.folder.plan.continuing
+    if continuing and min_success:
+        raise GndslError(
+            f"{opened.folder.plan.name} has no `end`, so it has no success for --min-success to "
+            "judge. Read `return` from --json."
+        )
+    result = opened.evaluate(
         env, env_args=env_args, labeller=labeller, episodes=episodes, seed=seed, weights=weights
     )
     if as_json:
         click.echo(result.model_dump_json())
     else:
-        from gndsl.training.diagnosis import tell_endings
-
+        if not continuing:
+            click.echo(f"success  {result.success:.1%}\nscore    {result.score:.3f}")
         click.echo(
-            f"success  {result.success:.1%}\n"
-            f"score    {result.score:.3f}\n"
             f"return   {result.mean_return:.4g}\n"
             f"steps    {result.steps:.1f}\n"
             f"Of {result.episodes:,} episodes, {tell_endings(result.model_dump())}."
         )
-    if min_success is not None and result.success < min_success:
+    if min_success is not None and not result.success >= min_success:  # NaN passes nothing
         raise GndslError(f"Success is {result.success:g}, below --min-success {min_success:g}.")

@@ -5,17 +5,15 @@ from typing import Any, Literal
 
 import click
 
-import gndsl
 from gndsl.cli.env_options import env_options
-from gndsl.cli.output import write_output
-from gndsl.extras import needing_train
+from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl.cli.terminal import one_line
+from gndsl.startup import lasting_imports
 
 
 @click.command("play", context_settings={"show_default": True})
 @click.argument("run", type=click.Path(path_type=Path))
-@click.option(
-    "-o", "--output", type=click.Path(path_type=Path), required=True, help="The GIF to write."
-)
+@click.option("-o", "--output", type=OUTPUT_PATH, required=True, help="The GIF to write.")
 @env_options
 @click.option("--seed", type=click.IntRange(0), default=0, help="The episode's seed.")
 @click.option("--weights", type=click.Choice(["best", "last"]), default="best")
@@ -31,10 +29,12 @@ def command(
     """Film one episode of the agent in RUN, beside its net with the next goals lit."""
     if output.suffix.lower() != ".gif":
         raise click.BadParameter("the name must end in .gif", param_hint="-o")
-    with needing_train():
+    with lasting_imports():
         from gndsl.training.playback import play
+        from gndsl.training.run import Run
 
-    opened = gndsl.Run(run)
+    opened = Run(run)
     playback = play(opened, opened.source(env, env_args, labeller), seed, weights)
-    write_output(playback.gif, output)
-    click.echo(f"Wrote {output}. The episode {playback.ending} at step {playback.steps}.", err=True)
+    write_output(playback.gif, output, inputs=opened.folder.own_files())
+    news = f"Wrote {output}. The episode {playback.ending} at step {playback.steps}."
+    click.echo(one_line(news), err=True)

@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from gndsl.training.loop import Status
+from gndsl.training.status import Status
 
 MOST_GOALS = 12
 SECONDS_BETWEEN_LINES = 2.0

@@ -1,14 +1,16 @@
 """`gndsl refine`."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-import gndsl
-from gndsl.cli.output import write_output
+from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl.cli.terminal import one_line
+from gndsl.startup import lasting_imports
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model.load import check_text
 
@@ -24,7 +26,7 @@ STDOUT = Path("-")
     "-o",
     "--output",
     metavar="SPEC",
-    type=click.Path(path_type=Path, allow_dash=True),
+    type=OUTPUT_PATH,
     help="Write the spec with the surviving candidates here, or to standard output with -.",
 )
 @click.option(
@@ -38,14 +40,22 @@ def command(
     run: Path, output: Path | None, heat_map: Path | None, force: bool, as_json: bool
 ) -> None:
     """Say which candidates helped in a run of the agent haigo, and drop the rest from its spec."""
-    if heat_map and (heat_map.suffix.lower() != ".png" or heat_map == output):
-        raise click.UsageError("--heat-map needs a file of its own, whose name ends in .png.")
-    refined = gndsl.refine(run)
+    picture_file = heat_map or run / "beliefs.png"
+    if picture_file.suffix.lower() != ".png":
+        raise click.UsageError("--heat-map needs a name that ends in .png.")
+    if output and os.path.realpath(output) == os.path.realpath(picture_file):
+        raise click.UsageError("The spec and the heat map each need a file of their own.")
+    with lasting_imports():
+        from gndsl.training.folder import RunFolder
+        from gndsl.training.refining.heat_map import is_heat_map
+        from gndsl.training.refining.verdicts import refine
+
+    refined = refine(run)
     for path in (output, heat_map):
         if path and path != STDOUT and path.is_file() and not force:
             raise GndslError(f"{path} already exists. Choose another name, or add --force.")
 
-    verdicts, inputs = refined.verdicts, list((run / "spec").rglob("*"))
+    verdicts, inputs = refined.verdicts, RunFolder.open(run).own_files()
     listing = json.dumps([one._asdict() for one in verdicts]) if as_json else _table(verdicts)
     click.echo(listing, err=output == STDOUT)
     notes = list(refined.doubts)
@@ -59,14 +69,15 @@ def command(
         notes.append(f"Wrote {output}.")
         if check_text(refined.spec, str(output)).net is None:
             notes.append(f"It needs the files that it imports. Copies are in {run / 'spec'}.")
-    if picture := refined.heat_map():
-        heat_map = heat_map or run / "beliefs.png"
-        write_output(picture, heat_map, inputs=inputs)
-        notes.append(f"Wrote {heat_map}.")
+    if not heat_map and os.path.lexists(picture_file) and not is_heat_map(picture_file):
+        notes.append(f"{picture_file} is not gndsl's, so it stays. Name a file with --heat-map.")
+    elif picture := refined.heat_map():
+        write_output(picture, picture_file, inputs=inputs)
+        notes.append(f"Wrote {picture_file}.")
     elif heat_map:
         notes.append("There is no heat map: no candidate has a position.")
     for note in notes:
-        click.echo(note, err=True)
+        click.echo(one_line(note), err=True)
 
 
 def _table(verdicts: Sequence["Verdict"]) -> str:

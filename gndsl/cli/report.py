@@ -4,23 +4,31 @@ from pathlib import Path
 
 import click
 
-import gndsl
-from gndsl.cli.output import write_output
+from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl.cli.terminal import one_line
+from gndsl.startup import lasting_imports
+from gndsl_compiler.errors import GndslError
+
+USUAL = Path("report.html")
 
 
-@click.command("report", context_settings={"show_default": True})
+@click.command("report")
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path, allow_dash=True),
-    default="report.html",
-    help="The file to write, or - for standard output.",
+    type=OUTPUT_PATH,
+    help=f"The file to write, or - for standard output.  [default: {USUAL}]",
 )
-def command(runs: tuple[Path, ...], output: Path) -> None:
+def command(runs: tuple[Path, ...], output: Path | None) -> None:
     """Write one HTML page about runs. A RUN may also be the folder of a comparison."""
+    with lasting_imports():
+        from gndsl.training.reporting.page import is_report, report
+
+    if output is None and USUAL.exists() and not is_report(USUAL):
+        raise GndslError(f"{USUAL} already exists and is not gndsl's. Name a file with -o.")
     if output == Path("-"):
-        write_output(gndsl.report(*runs), None)
+        write_output(report(*runs), None)
     else:
-        gndsl.report(*runs, out=output)
-        click.echo(f"Wrote {output}.")
+        report(*runs, out=output or USUAL)
+        click.echo(one_line(f"Wrote {output or USUAL}."), err=True)

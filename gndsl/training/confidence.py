@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import NamedTuple
 
 from scipy.special import stdtrit  # type: ignore[import-untyped]
@@ -20,8 +20,10 @@ class Estimate(NamedTuple):
         known = [float(value) for value in values if not math.isnan(value)]
         if len(known) < 2:
             return cls(known[0] if known else math.nan, math.nan)
-        error = stdev(known) / math.sqrt(len(known))
-        return cls(fmean(known), float(stdtrit(len(known) - 1, 0.975)) * error)
+        mean, count = fmean(known), len(known)
+        # `statistics.stdev` works in exact fractions, which is slow for every point of a curve.
+        error = math.dist(known, [mean] * count) / math.sqrt(count * (count - 1))
+        return cls(mean, float(stdtrit(count - 1, 0.975)) * error)
 
     def __format__(self, form: str) -> str:
         if math.isnan(self.mean):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gndsl.agents.situation import Ending, Situation
+from gndsl.training.contradictions import check_labeller
 from gndsl.training.folder import Weights
 from gndsl.training.run import Run
 from gndsl.worlds.adapter import Env, Labeller
@@ -22,10 +23,9 @@ class Agent:
     def __init__(
         self, run: Run, env: Env, labeller: str | Labeller | None, weights: Weights
     ) -> None:
-        self._run = run
-        adapter = adapt(
-            env, find_labeller(run.labeller(labeller)), run.folder.manifest.obs == "pixels"
-        )
+        self._run, labeller = run, run.labeller(labeller)
+        adapter = adapt(env, find_labeller(labeller), run.folder.manifest.obs == "pixels")
+        check_labeller(run.folder, labeller)
         # The user's environment is not ours to step, so the survey from training stands.
         found = {"arrays": adapter.arrays(), "actions": tuple(adapter.action_names())}
         self._task = run.task_in(run.folder.manifest.interface.model_copy(update=found))

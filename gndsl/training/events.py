@@ -13,7 +13,8 @@ GROUPS = ("validation", "training", "goal", "stuck", "ever_true")
 
 class EventLog:
     def __init__(self, folder: Path) -> None:
-        self._file = folder.absolute() / f"events.out.tfevents.{int(time.time())}.gndsl"
+        # A resumed run adds a file, however soon it follows.
+        self._file = folder.absolute() / f"events.out.tfevents.{time.time():.6f}.gndsl"
         self._rows: list[tuple[float, Mapping[str, float]]] = []
 
     def add(self, metrics: Mapping[str, float]) -> None:
@@ -23,10 +24,12 @@ class EventLog:
 
     def write(self) -> None:
         """All rows so far. The file only ever grows, as a reader that follows it expects."""
+        if not self._rows:
+            return
         from tensorboardX.proto.event_pb2 import Event  # type: ignore[import-untyped]
         from tensorboardX.record_writer import RecordWriter  # type: ignore[import-untyped]
 
-        events = [Event(wall_time=when, file_version="brain.Event:2") for when, _ in self._rows[:1]]
+        events = [Event(wall_time=self._rows[0][0], file_version="brain.Event:2")]
         for when, metrics in self._rows:
             events.append(Event(wall_time=when, step=int(metrics["frames"])))
             for name, value in metrics.items():

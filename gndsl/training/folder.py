@@ -4,77 +4,38 @@ import csv
 import io
 import itertools
 import json
-import os
-import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib.metadata import distributions
-from pathlib import Path, PureWindowsPath
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from gndsl.agents.base import Policy
 from gndsl.agents.part import Arrays
-from gndsl.agents.registry import find_agent
-from gndsl.agents.settings import Settings
 from gndsl.agents.task import Task
-from gndsl.files import sweep
+from gndsl.files import replace_file, sweep
+from gndsl.training.manifest import FORMAT, Manifest
 from gndsl.training.storage import load_arrays, reading, save_arrays, save_text, writing
-from gndsl.worlds.interface import Interface
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.model import GoalNet
-from gndsl_compiler.targets import model_class
-from gndsl_compiler.targets.base import Target
+from gndsl_compiler.targets import TARGETS, model_class
+from gndsl_compiler.targets.automaton import Automaton
+from gndsl_compiler.targets.gnet import GNetPlan
+from gndsl_compiler.targets.haigo import CandidateSpace
 
-FORMAT = 1
-PACKAGES = ("gndsl", "torch", "numpy", "gymnasium", "minigrid", "miniworld", "ai2thor")
+if TYPE_CHECKING:
+    from gndsl.agents.registry import AgentKind
+
+MANIFEST, PLAN, METRICS = "run.json", "plan.json", "metrics.csv"
 CHECKPOINT = "checkpoint.safetensors"
-LAST_SEED = 2**63 - 2
-MOST_FRAMES = 10**18
-MOST_SECONDS = 10**9
 
 Weights = Literal["best", "last"]
-Obs = Literal["state", "pixels"]
+AgentPlan = GNetPlan | CandidateSpace | Automaton
+"""A compiled spec, in whichever target an agent learns from."""
 
 
-class Manifest(BaseModel):
-    """`run.json`."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    format: int = FORMAT
-    agent: str
-    spec: str
-    """The copy of the root file, relative to the folder."""
-    env: str | None
-    """None when Python code made the environment."""
-    env_args: dict[str, JsonValue]
-    labeller: str | None
-    obs: Obs
-    started_from: str | None
-    seed: int = Field(ge=0, le=LAST_SEED)
-    frames: int | None = Field(ge=1, le=MOST_FRAMES)
-    seconds: float | None = Field(gt=0, le=MOST_SECONDS)
-    settings: Settings
-    interface: Interface
-    versions: dict[str, str]
-    checkpointed: bool = False
-    """Whether a checkpoint was ever written. If so, `resume` never starts over."""
-
-    @field_validator("spec")
-    @classmethod
-    def _stays_inside(cls, spec: str) -> str:
-        path = PureWindowsPath(spec)  # it splits at either kind of slash
-        if path.parts[:1] != ("spec",) or ".." in path.parts:
-            raise ValueError("it must be a file in the run's own `spec` folder")
-        return spec
-
-
-def versions() -> dict[str, str]:
-    found = {name: d.version for name in PACKAGES for d in distributions(name=name)}
-    return {"python": platform.python_version(), **found}
+def is_run(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
 
 
 def check_free(path: Path) -> None:
@@ -83,38 +44,43 @@ def check_free(path: Path) -> None:
 
 
 def _taken(path: Path | None) -> str:
-    hint = " To go on with that run, add --resume." if path and (path / "run.json").exists() else ""
+    hint = " To go on with that run, add --resume." if path and is_run(path) else ""
     return f"{path} already exists. A run needs a new or empty folder.{hint}"
 
 
+def _not_a_run(path: Path) -> str:
+    if not path.exists():
+        return f"There is no run folder {path}."
+    if not path.is_dir():
+        return f"{path} is not a run folder, but a file. `gndsl train` makes one from a spec."
+    inside = sorted(path.glob(f"*/{MANIFEST}")) or sorted(path.glob(f"*/seed-*/{MANIFEST}"))
+    hint = f" It holds runs, such as {inside[0].parent}." if inside else ""
+    return f"{path} is not a run folder: it has no {MANIFEST}.{hint}"
+
+
 class RunFolder:
-    def __init__(self, path: Path, manifest: Manifest, plan: Target) -> None:
-        self.path = path
-        self.manifest = manifest
-        self.plan: Any = plan
-        """The compiled spec, in whichever target the agent learns from."""
+    def __init__(self, path: Path, manifest: Manifest, plan: AgentPlan) -> None:
+        self.path, self.manifest, self.plan = path, manifest, plan
 
     @classmethod
-    def create(cls, path: Path | None, net: GoalNet, plan: Target, **manifest: Any) -> Self:
+    def create(
+        cls, path: Path | None, manifest: Manifest, plan: AgentPlan, copies: Mapping[Path, bytes]
+    ) -> Self:
         """With no path, takes the first free `runs/NAME-N`."""
-        path = _claim(path, net.name)
-        sources = {Path(os.path.normpath(Path(n).absolute())): t for n, t in net.sources.items()}
-        common = os.path.commonpath([source.parent for source in sources])
-        copies = {Path("spec", source.relative_to(common)): t for source, t in sources.items()}
-        for copy, text in copies.items():
-            (path / copy).parent.mkdir(parents=True, exist_ok=True)
-            save_text(path / copy, text)
-        described = Manifest(spec=next(iter(copies)).as_posix(), versions=versions(), **manifest)
-        save_text(path / "plan.json", plan.to_json())
-        folder = cls(path, described, plan)
+        files = {**copies, Path(PLAN): plan.to_json().encode()}
+        folder = cls(_claim(path, plan.name), manifest, plan)
+        for name, data in files.items():
+            with writing(file := folder.path / name):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                replace_file(file, data)
         folder.amend()
         return folder
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        if not (path / "run.json").is_file():
-            raise GndslError(f"{path} is not a run folder: it has no run.json.")
-        with reading(path / "run.json") as file:
+        if not is_run(path):
+            raise GndslError(_not_a_run(path))
+        with reading(path / MANIFEST) as file:
             fields = json.loads(file.read_bytes())
             if fields["format"] > FORMAT:
                 raise GndslError(
@@ -122,21 +88,31 @@ class RunFolder:
                     f"{FORMAT}. Upgrade gndsl."
                 )
             manifest = Manifest.model_validate(fields)
-        target = model_class(find_agent(manifest.agent).target)
-        with reading(path / "plan.json") as file:
-            return cls(path, manifest, target.model_validate_json(file.read_bytes()))
+        with reading(path / PLAN) as file:
+            text = file.read_text("utf-8-sig")
+            if (target := json.loads(text)["target"]) not in TARGETS:
+                raise ValueError(f"there is no target {target!r}")
+            plan = model_class(target).model_validate_json(text)
+        return cls(path, manifest, cast(AgentPlan, plan))
+
+    @property
+    def spec(self) -> Path:
+        return self.path / self.manifest.spec
+
+    def own_files(self) -> list[Path]:
+        """Those that using the run reads."""
+        patterns = (MANIFEST, PLAN, METRICS, "*.safetensors", "spec/**/*", "data/*")
+        return [file for one in patterns for file in self.path.glob(one) if file.is_file()]
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Held while training. The system frees it if the process is killed."""
         lock = FileLock(self.path / ".lock", blocking=False)
-        try:
-            with writing(self.path / ".lock"):
+        with writing(self.path / ".lock"):
+            try:
                 lock.acquire()
-        except GndslError as error:
-            if isinstance(error.__cause__, Timeout):
+            except Timeout:
                 raise GndslError(f"Another training is using {self.path}.") from None
-            raise
         try:
             sweep(self.path)
             yield
@@ -145,21 +121,37 @@ class RunFolder:
 
     def amend(self, **fields: Any) -> None:
         self.manifest = self.manifest.model_copy(update=fields)
-        save_text(self.path / "run.json", f"{self.manifest.model_dump_json(indent=2)}\n")
+        save_text(self.path / MANIFEST, f"{self.manifest.model_dump_json(indent=2)}\n")
+
+    def agent_kind(self) -> "AgentKind":
+        # Agents need torch, which takes longer to import than a report takes to write.
+        from gndsl.agents.registry import find_agent
+
+        kind = find_agent(self.manifest.agent)
+        if kind.target != self.plan.target:
+            raise GndslError(f"{self.path / PLAN} is not a plan for `{self.manifest.agent}`.")
+        return kind
 
     def save_weights(self, which: Weights, weights: Arrays) -> None:
-        save_arrays(self.path / f"{which}.safetensors", weights)
+        save_arrays(self._weights_file(which), weights)
 
-    def load_weights(self, which: Weights) -> Arrays:
-        with reading(self.path / f"{which}.safetensors") as file:
-            return load_arrays(file)
+    @contextmanager
+    def weights(self, which: Weights) -> Iterator[Arrays]:
+        """Use them inside this: an array that is missing or does not fit is the file's fault."""
+        with reading(self._weights_file(which)) as file:
+            yield load_arrays(file)
+
+    def _weights_file(self, which: Weights) -> Path:
+        if which not in get_args(Weights):
+            raise GndslError(f'`weights` must be "best" or "last", not {which!r}.')
+        return self.path / f"{which}.safetensors"
 
     def load_policy(self, task: Task, lanes: int, which: Weights) -> Policy:
         # The machine that trained it may have had a GPU that this one lacks.
         settings = self.manifest.settings.model_copy(update={"device": "cpu"})
-        policy = find_agent(self.manifest.agent).policy(task, settings, lanes)
-        with reading(self.path / f"{which}.safetensors") as file:
-            policy.load_weights(load_arrays(file))
+        policy = self.agent_kind().policy(task, settings, lanes)
+        with self.weights(which) as weights:
+            policy.load_weights(weights)
         return policy
 
     def save_metrics(self, rows: Sequence[Mapping[str, float]]) -> None:
@@ -167,7 +159,26 @@ class RunFolder:
         writer = csv.writer(text)
         writer.writerows(rows[:1])
         writer.writerows((round(value, 6) for value in row.values()) for row in rows)
-        save_text(self.path / "metrics.csv", text.getvalue())
+        save_text(self.path / METRICS, text.getvalue())
+
+    @contextmanager
+    def metrics(self) -> Iterator[list[dict[str, float]]]:
+        """At least one row. Use them inside this: a missing column is the file's fault."""
+        file = self.path / METRICS
+        if not file.is_file():
+            raise GndslError(
+                f"{self.path} has no {METRICS}: its training has not reached a first validation."
+            )
+        try:
+            with file.open(encoding="utf-8-sig", newline="") as lines:
+                rows = [{k: float(v) for k, v in row.items()} for row in csv.DictReader(lines)]
+            if not rows:
+                raise GndslError(f"{file} has no rows.")
+            yield rows
+        except KeyError as error:
+            raise GndslError(f"{file} has no column {error}.") from error
+        except (ValueError, TypeError, OverflowError, csv.Error) as error:
+            raise GndslError(f"{file} is damaged: each cell must hold a number.") from error
 
 
 def _claim(path: Path | None, name: str) -> Path:

@@ -7,51 +7,35 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.base import Learner
 from gndsl.agents.part import Arrays, Part, json_array
-from gndsl.agents.registry import find_agent
 from gndsl.agents.task import Task
-from gndsl.training.diagnosis import Diagnosis, Watch
+from gndsl.training.diagnosis import Watch
 from gndsl.training.episodes import PATIENCE, Episodes
-from gndsl.training.evaluation import Evaluation
 from gndsl.training.events import EventLog
 from gndsl.training.folder import CHECKPOINT, RunFolder
 from gndsl.training.seeds import training_seeds
 from gndsl.training.signals import StopRequests
+from gndsl.training.status import Status, Stop
 from gndsl.training.storage import load_arrays, reading, save_arrays, writing
 from gndsl.training.validation import Validator
 from gndsl.worlds.opening import open_world
 from gndsl.worlds.registry import Source
 from gndsl.worlds.world import SOLVED
 from gndsl_compiler.errors import GndslError
+from gndsl_compiler.formats.spec_text import quoted
 
 FRAME_CAP = 2_000_000
 """Where training with no budget stops at the latest."""
 REPORT_SECONDS = 0.1
 UNSEEN_AFTER = 50_000
 
-Stop = Literal["frames", "seconds", "plateau", "cap", "interrupt"]
-
 log = logging.getLogger("gndsl")
-
-
-class Status(NamedTuple):
-    frames: int
-    episodes: int
-    seconds: float
-    goals: dict[str, float]
-    """Each goal's recent success when pursued, exploration included. NaN until it has been."""
-    best: Evaluation | None
-    """The best weights' result on the validation seeds."""
-    best_frames: int
-    stop: Stop | None
-    """Why training ended; None while it goes on."""
-    diagnosis: Diagnosis
 
 
 class Training(Part):
@@ -68,10 +52,9 @@ class Training(Part):
         report: Callable[[Status], None] | None,
     ) -> None:
         self._folder, self._learner, self._task, self._report = folder, learner, task, report
-        manifest = folder.manifest
         self._world = open_world(source, (*task.plan.space, SOLVED), task.interface)
         self._spare_world = open_world(source, task.plan.space, task.interface)
-        policy = find_agent(manifest.agent).policy(task, manifest.settings, self._world.size)
+        policy = folder.agent_kind().policy(task, folder.manifest.settings, self._world.size)
         self._validator = Validator(self._spare_world, task, policy)
         self._watch, self._events = Watch(task, self._world.size), EventLog(folder.path)
         self._metrics: list[dict[str, float]] = []
@@ -81,6 +64,7 @@ class Training(Part):
         self._seconds_before = 0.0
         self._began = time.perf_counter()
         self._saved_frames: int | None = None
+        self._saved_best: Arrays | None = None
         self._warned = False
         self.signals = StopRequests()
 
@@ -136,6 +120,8 @@ class Training(Part):
         budgeted = manifest.frames is not None or manifest.seconds is not None
         most_frames = manifest.frames if budgeted else FRAME_CAP
         patience = PATIENCE * manifest.settings.aids
+        if manifest.started_from and not manifest.checkpointed:
+            self._save_checkpoint()  # from now on, the other run may change or go
         runner = Episodes(
             self._world, self._task, self._learner, self._seeds(), patience, self._watch
         )
@@ -188,7 +174,10 @@ class Training(Part):
 
     def _save_weights(self) -> None:
         last = self._learner.weights()
-        self._folder.save_weights("best", self._validator.best_weights or last)
+        best = self._validator.best_weights or last
+        if best is not self._saved_best:
+            self._folder.save_weights("best", best)
+            self._saved_best = best
         self._folder.save_weights("last", last)
         if self._metrics:
             self._folder.save_metrics(self._metrics)
@@ -230,9 +219,9 @@ class Training(Part):
         for feature in self._task.plan.space:
             if not self._seen[self._task.rule.layout.columns[feature.name].start]:
                 log.warning(
-                    'Feature `%s` ("%s") was never %s in %s frames.',
+                    "Feature `%s` (%s) was never %s in %s frames.",
                     feature.name,
-                    feature.fact,
+                    quoted(feature.fact),
                     "true" if feature.type == "bool" else "seen: it was absent",
                     f"{self._frames:,}",
                 )

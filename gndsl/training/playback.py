@@ -17,12 +17,12 @@ from gndsl.agents.base import Policy
 from gndsl.agents.q import torch_setup
 from gndsl.agents.situation import Ending
 from gndsl.agents.task import Task
+from gndsl.training.diagnosis import ENDINGS
 from gndsl.training.folder import Weights
 from gndsl.training.run import Run
 from gndsl.training.seeds import evaluation_seeds
 from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.registry import Source
-from gndsl.worlds.survey import survey
 from gndsl.worlds.world import Packer, Probe
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.formats.diagrams import draw_net
@@ -34,13 +34,6 @@ SCENE_SIZES = 320, 600  # the least and the most for a scene's longer side
 NET_SIZE = 900, 600
 MARGIN, CAPTION_HEIGHT, LEAST_WIDTH = 12, 28, 420
 STEP_MILLISECONDS, LAST_MILLISECONDS = 150, 2000
-
-ENDINGS = {
-    Ending.SUCCEEDED: "succeeded",
-    Ending.FAILED: "failed a guard",
-    Ending.TERMINATED: "was ended by the environment",
-    Ending.TIMED_OUT: "timed out",
-}
 
 log = logging.getLogger("gndsl")
 
@@ -65,15 +58,17 @@ Shot = tuple[Moment, Image.Image | None]
 def play(run: Run, source: Source, seed: int = 0, weights: Weights = "best") -> Playback:
     """The episode that evaluation plays for `seed`."""
     evaluation_seeds(seed, 1)
-    net = load_net(run.path / run.folder.manifest.spec)
+    net = load_net(run.folder.spec)
+    if [goal.name for goal in net.goals] != [goal.name for goal in run.folder.plan.goals]:
+        raise GndslError(f"{run.folder.spec} has changed since it was trained.")
     with run.placing_errors(), torch_setup(run.folder.manifest.settings.threads):
-        task = run.task_in(survey(source, run.folder.plan))
+        task = run.task_from(source)
         policy = run.folder.load_policy(task, 1, weights)
         adapter = _make_drawing(source)
         with closing(adapter.env):
             shots = _shoot(adapter, _episode(adapter, task, policy, seed))
     last, _ = shots[-1]
-    return Playback(_gif(net, shots), last.steps, ENDINGS[last.ending])
+    return Playback(_gif(net, shots), last.steps, _told(last.ending))
 
 
 def _make_drawing(source: Source) -> Adapter:
@@ -137,9 +132,13 @@ def _scene(adapter: Adapter) -> Image.Image | None:
     return scene
 
 
+def _told(ending: Ending) -> str:
+    return ENDINGS[ending.name.lower()].replace("were ", "was ")
+
+
 def _caption(moment: Moment) -> str:
     if moment.ending:
-        return f"Step {moment.steps}: {ENDINGS[moment.ending]}"
+        return f"Step {moment.steps}: {_told(moment.ending)}"
     # Pillow's own font has no other letters; the net shows every name.
     named = moment.pursued and moment.pursued.isascii()
     return f"Step {moment.steps}" + (f": toward {moment.pursued}" if named else "")

@@ -4,15 +4,17 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gndsl.agents.fitting import as_played
 from gndsl.agents.q import torch_setup
 from gndsl.agents.task import Task
 from gndsl.training import evaluation
-from gndsl.training.folder import RunFolder, Weights
-from gndsl.training.loop import Status
+from gndsl.training.contradictions import check_labeller
+from gndsl.training.copies import data_copy
+from gndsl.training.folder import AgentPlan, RunFolder, Weights
 from gndsl.training.seeds import evaluation_seeds
+from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import LabellingError, placed_in
 from gndsl.worlds.interface import Interface
@@ -20,7 +22,12 @@ from gndsl.worlds.opening import open_world
 from gndsl.worlds.registry import Source, with_stored
 from gndsl.worlds.survey import survey
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.model import load_net
+from gndsl_compiler.model.load import check_file
+from gndsl_compiler.plan import Plan
+
+
+def interface_of(source: Source, plan: AgentPlan) -> Interface:
+    return survey(source, cast(Plan, plan))  # it reads no `flow`, which a machine lacks
 
 
 class Run:
@@ -57,10 +64,15 @@ class Run:
         seeds = evaluation_seeds(seed, episodes)
         source = self.source(env, env_args or {}, labeller)
         with self.placing_errors(), torch_setup(self.folder.manifest.settings.threads):
-            task = self.task_in(survey(source, self.folder.plan))
+            task = self.task_from(source)
             with closing(open_world(source, task.plan.space, task.interface)) as world:
                 policy = self.folder.load_policy(task, world.size, weights)
                 return evaluation.evaluate(world, task, policy, seeds)
+
+    def task_from(self, source: Source) -> Task:
+        task = self.task_in(interface_of(source, self.folder.plan))
+        check_labeller(self.folder, source.labeller)
+        return task
 
     def task_in(self, found: Interface) -> Task:
         """The run's task in a world that may differ from the one it was trained in."""
@@ -103,10 +115,14 @@ class Run:
         pixels = manifest.obs == "pixels"
         if env is not None and env != manifest.env:
             return Source(env, args, labeller, pixels)
+        copies = {name: str(self.path.absolute() / data_copy(name)) for name in manifest.env_files}
+        args = {**copies, **args}
         if self.trained_on:
             return Source(self.trained_on.env, {**self.trained_on.args, **args}, labeller, pixels)
         if manifest.env is None or (env is None and ":" in manifest.env):
-            origin = f"`{manifest.env}`" if manifest.env else "an environment made in Python"
+            origin = (
+                f"`{manifest.env}`" if manifest.env else "an environment that it could not store"
+            )
             raise GndslError(
                 f"{self.path} was trained on {origin}. "
                 "A run never imports code by itself: pass it again, with --env or env=."
@@ -120,9 +136,9 @@ class Run:
         """Reads the copy of the spec only when an error needs its line."""
         try:
             yield
-        except LabellingError:
-            spec = self.path / self.folder.manifest.spec
-            if not spec.is_file():
-                raise
-            with placed_in(load_net(spec)):
+        except LabellingError as error:
+            net = check_file(self.folder.spec).net
+            if net is None or error.feature not in net.spans.features:
+                raise  # the copy has been edited or removed
+            with placed_in(net):
                 raise

@@ -1,33 +1,36 @@
 """Starts a training, or takes one up again."""
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast
 
 from gndsl.agents.base import Learner
 from gndsl.agents.fitting import as_played, fit
 from gndsl.agents.q import choose_device, torch_setup
-from gndsl.agents.registry import find_agent
+from gndsl.agents.registry import AgentKind, find_agent
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.agents.task import Task
 from gndsl.agents.transfer import transfer
-from gndsl.training.folder import LAST_SEED, MOST_FRAMES, MOST_SECONDS, Obs, RunFolder, check_free
-from gndsl.training.loop import Status, Training
-from gndsl.training.run import Run
+from gndsl.files import path_text
+from gndsl.training import contradictions
+from gndsl.training.copies import data_copy, data_digests, data_files, spec_copies
+from gndsl.training.fingerprints import code_of, name_of
+from gndsl.training.folder import AgentPlan, RunFolder, check_free, is_run
+from gndsl.training.loop import Training
+from gndsl.training.manifest import Manifest, Obs, check_arguments, storable, versions
+from gndsl.training.run import Run, interface_of
+from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
-from gndsl.worlds.registry import Source
-from gndsl.worlds.survey import survey
+from gndsl.worlds.registry import Source, find_labeller
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet, load_net
 from gndsl_compiler.targets import compile_net
 
 Report = Callable[[Status], None]
 
-_MAY_CHANGE = ("device", "threads", "checkpoint_seconds")
-_USUAL: dict[str, Any] = {"agent": "gnet", "obs": "state", "seed": 0}
+_USUAL: dict[str, Any] = {"agent": "gnet", "obs": "state", "seed": 0, "started_from": None}
 
 
 class Interrupted(KeyboardInterrupt):
@@ -65,79 +68,111 @@ def train(
     if not (net is None or isinstance(net, GoalNet)):
         net = load_net(Path(net))
     settings = make_settings(settings)
+    origin = None if start_from is None else Path(start_from)
     given: dict[str, Any] = {"agent": agent, "obs": obs, "seed": seed}
+    given["started_from"] = origin and path_text(origin)
     given = {name: value for name, value in given.items() if value is not None}
     choices = _USUAL | given
-    target = find_agent(choices["agent"]).target
+    kind = find_agent(choices["agent"])
     choose_device(settings.device, has_images=False)
     check_arguments(choices["obs"], choices["seed"], frames, seconds)
     path = None if out is None else Path(out)
-    budget = {"frames": frames and int(frames), "seconds": seconds}
+    budget = {"frames": frames and int(frames), "seconds": seconds and float(seconds)}
     if resume and path is None:
         raise GndslError("`resume` needs the run's folder, as `out`.")
-    if resume and path and (net is None or (path / "run.json").exists()):
+    if resume and path and (net is None or is_run(path)):
         run = Run(path)
-        _check_same(run, net, env, env_args or {}, given, settings)
+        if net:
+            contradictions.check_spec(run.folder, net)
+        contradictions.check_choices(run.folder, given, settings)
+        env_args = contradictions.check_env(run.folder, env, env_args or {})
         if env is None and net and net.env and net.env.id == run.folder.manifest.env:
             env = net.env.id  # the user's spec may ask for a module, as it did the first time
-        return _resume(
-            run, run.source(env, env_args or {}, labeller), settings, budget, on_progress
-        )
+        source = run.source(env, env_args, labeller)
+        return _resume(run, source, settings, budget, origin, on_progress)
     if net is None:
         raise GndslError("A new run needs a spec.")
     if path:
         check_free(path)
 
     source = Source.of(net, env, env_args, labeller, obs == "pixels")
-    plan: Any = compile_net(net, target)
+    plan = cast(AgentPlan, compile_net(net, kind.target))
     with placed_in(net), torch_setup(settings.threads):
-        interface = survey(source, plan)
+        interface = interface_of(source, plan)
         settings = fit(settings, Task(plan, interface), source)
         task = Task(plan, as_played(interface, settings))
-        learner = _new_learner(task, choices["agent"], settings, choices["seed"], start_from)
-        reusable = isinstance(source.env, str) and _is_json(source.args)
-        folder = RunFolder.create(
-            path,
-            net,
-            plan,
-            env=source.env if reusable else None,
-            env_args=dict(source.args) if reusable else {},
-            labeller=labeller and getattr(labeller, "__name__", str(labeller)),
-            started_from=start_from and os.fspath(start_from),
-            settings=settings,
-            interface=task.interface,
-            **choices,
-            **budget,
-        )
+        learner = _new_learner(task, kind, settings, choices["seed"], origin)
+        fields = choices | budget | {"settings": settings, "interface": task.interface}
+        folder = _create(path, net, plan, source, fields)
         with folder.locked():
             return _run(Training(folder, source, learner, task, on_progress), folder, source)
 
 
+def _create(
+    path: Path | None, net: GoalNet, plan: AgentPlan, source: Source, fields: dict[str, Any]
+) -> RunFolder:
+    copies = {name: text.encode() for name, text in spec_copies(net).items()}
+    files = data_files(source)
+    args = {**source.args, **{name: path_text(source.args[name]) for name in files}}
+    environment: dict[str, Any] = {"env": None, "env_args": {}}
+    if isinstance(source.env, str) and storable(args):
+        environment = {"env": source.env, "env_args": args, "env_files": data_digests(source)}
+        copies |= {data_copy(name): file.read_bytes() for name, file in files.items()}
+    labeller = source.labeller
+    manifest = Manifest(
+        spec=next(iter(copies)).as_posix(),
+        labeller=None if labeller is None else name_of(labeller),
+        labeller_code=None if labeller is None else code_of(find_labeller(labeller)),
+        versions=versions(),
+        **environment,
+        **fields,
+    )
+    return RunFolder.create(path, manifest, plan, copies)
+
+
 def _new_learner(
-    task: Task, agent: str, settings: Settings, seed: int, start_from: str | os.PathLike[str] | None
+    task: Task, kind: AgentKind, settings: Settings, seed: int, origin: Path | None
 ) -> Learner:
-    learner = find_agent(agent).learner(task, settings, task.interface.lanes, seed)
-    if start_from is not None:
-        old = RunFolder.open(Path(start_from))
-        old_task = Task(old.plan, old.manifest.interface)
-        transfer(learner, old_task, old.manifest.settings, old.load_weights("best"))
+    learner = kind.learner(task, settings, task.interface.lanes, seed)
+    if origin is not None:
+        old = RunFolder.open(origin)
+        with old.weights("best") as weights:
+            transfer(
+                learner, Task(old.plan, old.manifest.interface), old.manifest.settings, weights
+            )
     return learner
 
 
 def _resume(
-    run: Run, source: Source, settings: Settings, budget: dict[str, Any], report: Report | None
+    run: Run,
+    source: Source,
+    settings: Settings,
+    budget: dict[str, Any],
+    origin: Path | None,
+    report: Report | None,
 ) -> Run:
     folder = run.folder
     with folder.locked(), run.placing_errors():
         manifest = folder.manifest
-        changes = settings.model_dump(include=set(_MAY_CHANGE), exclude_unset=True)
+        if manifest.checkpointed:
+            origin = None
+        elif manifest.started_from and origin is None:
+            raise GndslError(
+                f"{run.path} stopped before it had saved what it took from "
+                f"{manifest.started_from}. Pass that run again, with --from or start_from=."
+            )
+        changes = settings.model_dump(include=contradictions.MAY_CHANGE, exclude_unset=True)
         settings = manifest.settings.model_copy(update=changes)
         with torch_setup(settings.threads):
-            if survey(source, folder.plan).arrays != manifest.interface.arrays:
-                raise GndslError(f"This is not the environment that {run.path} was trained in.")
-            task = Task(folder.plan, manifest.interface)
-            origin = None if manifest.checkpointed else manifest.started_from
-            learner = _new_learner(task, manifest.agent, settings, manifest.seed, origin)
+            found, trained = interface_of(source, folder.plan), manifest.interface
+            if (found.arrays, found.actions) != (trained.arrays, trained.actions):
+                raise GndslError(
+                    f"This is not the environment that {run.path} was trained in. That had "
+                    f"{trained.summary()}; this has {found.summary()}."
+                )
+            contradictions.check_labeller(folder, source.labeller, refuse=True)
+            task = Task(folder.plan, trained)
+            learner = _new_learner(task, folder.agent_kind(), settings, manifest.seed, origin)
             folder.manifest = manifest.model_copy(update={"settings": settings})
             training = Training(folder, source, learner, task, report)
             training.resume()
@@ -151,50 +186,3 @@ def _run(training: Training, folder: RunFolder, source: Source) -> Run:
     if training.signals.received:
         raise Interrupted(run, training.signals.received)
     return run
-
-
-def check_arguments(obs: str, seed: int, frames: int | None, seconds: float | None) -> None:
-    if obs not in get_args(Obs):
-        raise GndslError(f'`obs` must be "state" or "pixels", not {obs!r}.')
-    if not (hasattr(seed, "__index__") and 0 <= seed <= LAST_SEED):
-        raise GndslError("The seed must be a whole number from 0 up.")
-    if not (frames is None or 1 <= frames <= MOST_FRAMES):
-        raise GndslError(f"`frames` must be from 1 to {MOST_FRAMES:.0e}.")
-    if not (seconds is None or 0 < seconds <= MOST_SECONDS):
-        raise GndslError(f"`seconds` must be above 0 and at most {MOST_SECONDS:.0e}.")
-
-
-def _check_same(
-    run: Run,
-    net: GoalNet | None,
-    env: object,
-    env_args: Mapping[str, Any],
-    choices: Mapping[str, Any],
-    settings: Settings,
-) -> None:
-    """Whatever is said again must agree with the run. What is left out comes from it."""
-    manifest = run.folder.manifest
-    if net and compile_net(net, run.folder.plan.target) != run.folder.plan:
-        raise GndslError(
-            f"The spec has changed since {run.path} was trained. Resume the run without the "
-            "spec, or start a new one from its weights with --from."
-        )
-    said = dict(choices) | settings.model_dump(exclude=set(_MAY_CHANGE), exclude_unset=True)
-    stored = manifest.model_dump(include={*choices, "env"}) | manifest.settings.model_dump()
-    if manifest.env:
-        said |= {"env": env} if isinstance(env, str) else {}
-        said |= {f"env argument {name}": value for name, value in env_args.items()}
-        stored |= {f"env argument {name}": value for name, value in manifest.env_args.items()}
-    for name, value in said.items():
-        if value != stored.get(name):
-            raise GndslError(
-                f"{run.path} was trained with {name} = {stored.get(name)!r}, so it cannot go on "
-                f"with {value!r}."
-            )
-
-
-def _is_json(args: Mapping[str, Any]) -> bool:
-    try:
-        return bool(json.loads(json.dumps(args, allow_nan=False)) == args)
-    except (TypeError, ValueError):
-        return False

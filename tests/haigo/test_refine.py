@@ -1,6 +1,7 @@
 """`gndsl refine`, and the rewriting of a spec."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 
 import gndsl
 from gndsl.cli import main
+from gndsl.training.refining.leftovers import without_leftovers
 from gndsl_compiler.formats.pruning import keep_candidates
 from gndsl_compiler.resources import bundled
 from gndsl_compiler.syntax.formatter import format_text
@@ -67,6 +69,66 @@ def test_it_replaces_a_file_only_when_asked(run, tmp_path):
     assert len(gndsl.load(spec).candidates) == 3
     copy = run.path / "spec" / EXAMPLE.name
     assert "is an input" in refine(run.path, "-o", copy, "--force").stderr
+
+
+def test_the_heat_map_replaces_only_an_earlier_one(run, tmp_path):
+    copy = shutil.copytree(run.path, tmp_path / "run")
+    picture, photo = copy / "beliefs.png", tmp_path / "photo.png"
+    assert ["Wrote" in refine(copy).stderr for _ in range(2)] == [True, True]
+    assert refine(copy, "-o", picture, "--force").exit_code == 2
+    assert "is an input" in refine(copy, "-o", copy / "run.json", "--force").stderr
+    for place in (shutil.copy, os.symlink)[: 1 + (os.name == "posix")]:
+        picture.unlink()
+        photo.write_text("mine")
+        place(photo, picture)
+        assert "so it stays" in refine(copy).stderr
+        assert (picture.read_text(), photo.read_text()) == ("mine", "mine")
+
+
+def test_the_new_spec_passes_a_strict_lint(tmp_path):
+    net = gndsl.loads(
+        f'{THERE_AND_BACK}space {{ cell: int from "obs" }}\ncandidate C when cell > 9'
+    )
+    run = gndsl.train(net, corridor, agent="haigo", frames=16, out=tmp_path / "run")
+    assert "drop" in refine(run.path, "-o", tmp_path / "new.gnet").stdout
+    assert CliRunner().invoke(main, ["lint", "--strict", str(tmp_path / "new.gnet")]).exit_code == 0
+
+
+LEFTOVERS = """net N
+space {
+  # about a
+  a: bool from "x, y; z"  # beside a
+  # about done
+  done, b, c: bool, d: (red, green), e,  # inside
+    f: point
+  idle: bool; g: int; agent: point
+}
+space { h: int }
+# about near
+let close = near(e, f, 1)  # beside near
+let both = close and  # within
+  b; let spare = 1
+goal Done when done
+start -> Done -> end
+candidate A when a
+candidate B when both
+candidate C when c and d == red
+candidate D when g > h and agent == f
+"""
+NEEDS = {"A": {"a"}, "B": {"b", "e", "f"}, "C": {"c", "d"}, "D": {"f", "g", "h"}}
+
+
+@pytest.mark.parametrize("kept", ["", "A", "B", "C", "D", "AC", "BD", "ABCD"])
+def test_only_what_dropped_candidates_alone_read_is_removed(kept):
+    net = gndsl.loads(LEFTOVERS)
+    text = without_leftovers(net, keep_candidates(net, dict.fromkeys(kept, 0.75)))
+    names = {"done", "idle", "agent"}.union(*map(NEEDS.get, kept))
+    assert [(one.name, one.type, one.fact, one.values) for one in gndsl.loads(text).space] == [
+        (one.name, one.type, one.fact, one.values) for one in net.space if one.name in names
+    ]
+    assert ("let close" in text, "let spare" in text) == ("B" in kept, True)
+    assert comments(text) >= comments(LEFTOVERS)
+    assert format_text(text) == text
 
 
 def test_standard_output_holds_one_thing(run):

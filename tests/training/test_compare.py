@@ -5,7 +5,9 @@ import signal
 import socket
 import sys
 
+import numpy as np
 import pytest
+import torch
 from click.testing import CliRunner
 
 import gndsl
@@ -13,6 +15,7 @@ from gndsl.cli import compare, main, train
 from gndsl.training.comparing.job import Luggage
 from gndsl.training.comparing.store import Store
 from gndsl.training.confidence import Estimate
+from tests.support.toys import THERE_AND_BACK, corridor
 from tests.training.project import Project
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
@@ -170,6 +173,41 @@ def test_factories_are_told_apart(tmp_path):
     factories = [sized(1), sized(1), sized(2), lambda: 3, lambda: 4]
     first, *setups = (Store(tmp_path, {"env": factory}).setup for factory in factories)
     assert (first, len(set(setups))) == (setups[0], 4)
+
+
+def test_factories_that_read_other_data_are_told_apart(tmp_path):
+    def configured(**options):
+        return lambda: options
+
+    def in_a_script(size):
+        return eval("lambda: size", {"size": size})
+
+    for make in (lambda size: configured(size=size), in_a_script):
+        setups = [Store(tmp_path, {"env": make(size)}).setup for size in (1, 1, 2)]
+        assert setups[0] == setups[1] != setups[2]
+
+
+def test_each_run_has_a_new_process_and_new_random_numbers(tmp_path):
+    driver = os.getpid()
+
+    def make():
+        if os.getpid() != driver and not (note := tmp_path / f"pid-{os.getpid()}").exists():
+            note.write_text(f"{np.random.random()} {torch.rand(1).item()}")
+        return corridor()
+
+    options = {"agents": "gnet", "seeds": 3, "frames": 16, "episodes": 1, "jobs": 1}
+    ballast = {"ballast": "x" * 10**6}  # more than a pipe holds
+    comparison = gndsl.compare(
+        gndsl.loads(THERE_AND_BACK),
+        lambda ballast: make(),
+        env_args=ballast,
+        out=tmp_path / "out",
+        **options,
+    )
+    assert comparison.failures == []
+    assert len({n for note in tmp_path.glob("pid-*") for n in note.read_text().split()}) == 6
+    with pytest.raises(gndsl.GndslError, match="no measure `mean_return`"):
+        comparison.estimate("gnet", "mean_return")
 
 
 def test_both_commands_take_the_same_training_options():

@@ -1,6 +1,8 @@
 import math
 import re
 import shutil
+import subprocess
+import sys
 from html.parser import HTMLParser
 
 import pytest
@@ -99,6 +101,7 @@ def test_seeds_that_were_checked_at_different_times_share_a_curve():
     ("damage", "cause"),
     [
         (lambda text: "", "has no rows"),
+        (lambda text: text.replace("\n3200,", "\nnan,"), "is damaged"),
         (lambda text: text[:-20], "is damaged"),
         (lambda text: text.replace("seconds", "time"), "has no column 'seconds'"),
     ],
@@ -108,6 +111,30 @@ def test_bad_metrics_get_a_message(runs, tmp_path, damage, cause):
     metrics.write_text(damage(metrics.read_text(encoding="utf-8")), encoding="utf-8")
     result = cli(metrics.parent, "-o", tmp_path / "page.html")
     assert (result.exit_code, cause in result.stderr) == (1, True)
+
+
+def test_with_no_output_named_only_an_earlier_report_is_replaced(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [cli(runs[0]).exit_code, cli(runs[1]).exit_code] == [0, 0]
+    (tmp_path / "report.html").write_text("<p>My thesis")
+    assert "Name a file with -o" in cli(runs[0]).stderr
+    assert (tmp_path / "report.html").read_text() == "<p>My thesis"
+
+
+def test_runs_with_other_candidates_are_not_taken_for_more_seeds(tmp_path):
+    nets = [gndsl.loads(f"{SPEC}candidate C when cell == {cell}") for cell in (1, 2, 1)]
+    runs = [
+        gndsl.train(net, corridor, agent="hdqn", seed=seed, frames=16, out=tmp_path / str(seed))
+        for seed, net in enumerate(nets)
+    ]
+    (series,) = by_task(read_record(run.path) for run in runs)
+    assert [len(one.records) for one in series] == [2, 1]
+
+
+def test_it_needs_no_torch(runs):
+    check = "import gndsl, sys; gndsl.report(sys.argv[1]); gndsl.refine; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", check, runs[0]], text=True).split()
+    assert ("matplotlib" in modules, "torch" in modules) == (True, False)
 
 
 def test_an_input_is_never_overwritten(runs, tmp_path):

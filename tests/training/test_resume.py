@@ -1,21 +1,25 @@
 import csv
 import errno
+import itertools
 import os
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from gymnasium.spaces import Discrete
+from gymnasium.wrappers import TransformAction
 from safetensors.numpy import load_file
 
 import gndsl
 from gndsl.cli import main
 from gndsl_compiler.resources import bundled
-from tests.support.toys import THERE_AND_BACK, Corridor
+from tests.support.toys import THERE_AND_BACK, Corridor, corridor
 
 TWO_KEYS = bundled("examples") / "two_keys.gnet"
 LIGHT = {"hidden": 16, "batch": 32}
@@ -202,6 +206,64 @@ def test_starting_from_another_run_keeps_its_skill(tmp_path):
         )
         scores.append(gndsl.Run(tmp_path / name).evaluate(episodes=30).score)
     assert scores[0] > 0.75 > scores[1]
+
+
+class KilledError(Exception):
+    pass
+
+
+def kill(*_):
+    raise KilledError
+
+
+def test_a_run_needs_the_one_it_started_from_only_at_its_start(run, tmp_path):
+    options = {"settings": LIGHT, "frames": 64, "start_from": run}
+    with pytest.raises(KilledError):
+        gndsl.train(TWO_KEYS, out=tmp_path / "b", on_progress=kill, **options)
+    whole = gndsl.train(TWO_KEYS, out=tmp_path / "c", **options)
+    shutil.rmtree(run)
+    resumed = gndsl.train(None, out=tmp_path / "b", resume=True)
+    assert resumed.evaluate(episodes=4) == whole.evaluate(episodes=4)
+    assert "started_from" in cli("train", resumed.path, "--resume", "--from", whole.path).stderr
+
+
+def test_a_run_that_saved_nothing_never_goes_on_without_its_origin(run, tmp_path, monkeypatch):
+    options = {"settings": LIGHT, "frames": 64, "out": tmp_path / "b", "resume": True}
+    with monkeypatch.context() as patch, pytest.raises(KilledError):
+        patch.setattr("gndsl.training.loop.Training.run", kill)
+        gndsl.train(TWO_KEYS, start_from=run, **options)
+    assert "Pass that run again" in cli("train", tmp_path / "b", "--resume").stderr
+    assert gndsl.train(TWO_KEYS, start_from=run, **options).status.frames == 64
+
+
+def test_the_best_weights_are_written_only_when_they_change(tmp_path, monkeypatch):
+    monkeypatch.setattr("gndsl.training.validation.FIRST_CHECK", 64)
+    monkeypatch.setattr("gndsl.training.validation.Validator._as_good", lambda *_: False)
+    written = set()
+
+    def note(status):
+        if status.best:
+            written.add((tmp_path / "best.safetensors").stat().st_mtime_ns)
+
+    gndsl.train(gndsl.loads(THERE_AND_BACK), corridor, frames=600, out=tmp_path, on_progress=note)
+    assert len((tmp_path / "metrics.csv").read_text().splitlines()) > 3
+    assert len(written) == 1
+
+
+def test_a_quick_resume_keeps_the_earlier_events(tmp_path, monkeypatch):
+    clock = itertools.count(10**9, 0.001)
+    monkeypatch.setattr("gndsl.training.events.time", SimpleNamespace(time=clock.__next__))
+    for frames in (16, 32, 32):
+        gndsl.train(gndsl.loads(THERE_AND_BACK), corridor, frames=frames, out=tmp_path, resume=True)
+    assert [file.stat().st_size > 0 for file in tmp_path.glob("events.*")] == [True, True]
+
+
+def test_an_environment_with_other_actions_is_refused(tmp_path):
+    gndsl.train(gndsl.loads(THERE_AND_BACK), corridor, frames=16, out=tmp_path)
+    with pytest.raises(gndsl.GndslError, match=r"had 2 actions.*has 3 actions"):
+        gndsl.train(
+            None, lambda: TransformAction(corridor(), bool, Discrete(3)), out=tmp_path, resume=True
+        )
 
 
 def test_a_run_that_cannot_fit_is_refused_before_a_folder_is_made(run, tmp_path):

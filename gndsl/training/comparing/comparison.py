@@ -15,17 +15,22 @@ from gndsl.agents.q import choose_device
 from gndsl.agents.registry import find_agent
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.extras import MissingExtraError
-from gndsl.training.comparing.job import Job, Luggage, Parcel, Result
+from gndsl.training.comparing.job import Job, Luggage, Parcel
 from gndsl.training.comparing.local import LocalPool
-from gndsl.training.comparing.store import Store, digest
+from gndsl.training.comparing.result import Result
+from gndsl.training.comparing.store import Store
 from gndsl.training.confidence import Estimate, headline_measures
-from gndsl.training.folder import Obs
+from gndsl.training.copies import data_digests
+from gndsl.training.evaluation import Evaluation
+from gndsl.training.fingerprints import digest
+from gndsl.training.manifest import Obs, check_arguments
 from gndsl.training.seeds import evaluation_seeds
-from gndsl.training.start import check_arguments
+from gndsl.training.storage import writing
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
 from gndsl.worlds.registry import Source
 from gndsl.worlds.survey import survey
+from gndsl_compiler.diagnostics import one_line
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet, load_net
 from gndsl_compiler.targets import gnet
@@ -33,6 +38,7 @@ from gndsl_compiler.targets import gnet
 ATTEMPTS = 2
 """How often a run is started, if its process dies."""
 MOST_SEEDS = 1000
+MEASURES = [field.alias or name for name, field in Evaluation.model_fields.items()]
 
 
 class Pool(Protocol):
@@ -71,6 +77,8 @@ class Comparison:
 
     def estimate(self, agent: str, measure: str) -> Estimate:
         """`measure` is a key of `gndsl eval --json`."""
+        if measure not in MEASURES:
+            raise GndslError(f"There is no measure `{measure}`. They are: {', '.join(MEASURES)}.")
         return Estimate.of(r.evaluation.model_dump()[measure] for r in self.results(agent))
 
     def table(self) -> str:
@@ -135,12 +143,14 @@ def compare(
         "frames": frames and int(frames),
         "seconds": seconds and float(seconds),
     }
-    setup = {
+    setup: dict[str, Any] = {
         "spec": digest(plan.to_json() + repr(net.candidates)),
         "interface": digest(interface.summary()),
         "episodes": episodes,
         "gndsl": version("gndsl"),
     }
+    if files := data_digests(source):
+        setup["files"] = files
     store = Store(
         Path("runs", f"{net.name}-compare") if out is None else Path(out), setup | options
     )
@@ -149,16 +159,18 @@ def compare(
     trials = {key: Trial(*key, store.run(*key), store.finished(*key)) for key in wanted}
     missing = [key for key in wanted if trials[key].result is None]
     tell = on_progress or (lambda news: None)
-    tell(f"{len(missing)} of {len(wanted)} runs to train, in {store.path}.")
+    tell(f"{len(missing)} of {len(wanted)} runs to train, in {one_line(str(store.path))}.")
     if missing:
-        store.path.mkdir(parents=True, exist_ok=True)
         luggage = Luggage.pack(net, source.env, options)
+        with writing(store.path):
+            store.path.mkdir(parents=True, exist_ok=True)
         queue = [Job(luggage, store.setup, *key, episodes) for key in missing]
         has_images = any(array.kind == "image" for array in interface.arrays.values())
         with closing(_open_pool(ray, settings, has_images)) as pool:
             for count, (job, parcel) in enumerate(_dispatch(pool, queue, jobs, tell), 1):
                 key = job.agent, job.seed
-                result = store.keep(*key, parcel.files) if parcel.error is None else None
+                with writing(store.run(*key)):
+                    result = store.keep(*key, parcel.files) if parcel.error is None else None
                 trials[key] = trials[key]._replace(result=result, error=parcel.error)
                 tell(f"[{count}/{len(queue)}] {job}: {_news(trials[key], net.continuing)}")
     return Comparison(store.path, list(trials.values()), net.continuing)

@@ -12,34 +12,15 @@ from typing import Any, NamedTuple, Self
 
 import cloudpickle  # type: ignore[import-untyped]
 import gymnasium
-from pydantic import BaseModel, ConfigDict
 
-from gndsl.training.evaluation import Evaluation
+from gndsl.files import write_files
+from gndsl.training.comparing.result import RESULT_FILE, Result
 from gndsl.training.folder import CHECKPOINT
-from gndsl.training.loop import Stop
 from gndsl.training.start import train
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
 
-RESULT_FILE = "result.json"
 MOST_WARNINGS = 1000
-
-
-class Result(BaseModel):
-    """`result.json`, which marks a run of a comparison as finished."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    setup: str
-    """A digest of the spec and the options."""
-    agent: str
-    seed: int
-    frames: int
-    seconds: float
-    stop: Stop
-    evaluation: Evaluation
-    """Of the best weights, on unseen seeds."""
-    problems: list[str]
 
 
 class Parcel(NamedTuple):
@@ -123,12 +104,6 @@ def _train_and_evaluate(job: Job, modules: Path, out: Path) -> Result:
         evaluation=run.evaluate(episodes=job.episodes),
         problems=list(dict.fromkeys([*status.diagnosis.problems(run.folder.plan), *warned])),
     )
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
 
 
 def _modules_here() -> dict[str, bytes]:

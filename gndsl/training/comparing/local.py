@@ -4,24 +4,59 @@ They are plain subprocesses: `multiprocessing` would run the user's main script 
 death in a process pool breaks the whole pool.
 """
 
-import _thread
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
-from gndsl.training.comparing.job import Job, Parcel, perform
-from gndsl.worlds.worker import GRACE_SECONDS, post
+from gndsl.training.comparing.host import ANSWER
+from gndsl.training.comparing.job import Job, Parcel
+from gndsl.worlds.worker import post
 
-_PROGRAM = "from gndsl.training.comparing.local import main; main()"
+_PROGRAM = "from gndsl.training.comparing.host import main; main()"
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class _Host:
+    """A process that takes one job at a time, for as long as it lives."""
+
+    def __init__(self, environ: dict[str, str]) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environ,
+            # Ctrl-C at the terminal is for the driver, which then dismisses its children.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self._orders = cast(IO[bytes], self.process.stdin)
+        self._answers = cast(IO[bytes], self.process.stdout)
+
+    def carry_out(self, job: Job, reply: Path) -> int:
+        """The exit status of the process that had the job."""
+        with suppress(OSError, ValueError):  # it has died, or has been dismissed
+            post(self._orders, (job, reply))
+        for line in self._answers:  # what Python prints as it starts comes this way too
+            if line.startswith(ANSWER):
+                return int(line.removeprefix(ANSWER))
+        self.process.wait()
+        return self.finish()
+
+    def dismiss(self) -> None:
+        with suppress(OSError):
+            self._orders.close()
+
+    def finish(self) -> int:
+        self.dismiss()
+        self._answers.close()
+        return self.process.wait()
 
 
 class LocalPool:
@@ -35,29 +70,18 @@ class LocalPool:
             "PYTHONPATH": os.pathsep.join(folders),
         }
         self._scratch = tempfile.TemporaryDirectory(prefix="gndsl-", ignore_cleanup_errors=True)
-        self._children: list[tuple[IO[bytes], threading.Thread]] = []
+        self._hosts: list[_Host] = []
+        self._idle: list[_Host] = []
+        self._threads: list[threading.Thread] = []
 
     def submit(self, job: Job) -> Future[Parcel]:
-        folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
-        reply = folder / "reply"
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, reply],
-            stdin=subprocess.PIPE,
-            stdout=2,  # what an environment prints is no part of the results
-            # What a killed run leaves behind goes with the scratch folder.
-            env={**self._environ, "TMPDIR": str(folder)},
-            # Ctrl-C at the terminal is for the driver, which then dismisses its children.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        orders = cast(IO[bytes], process.stdin)
+        host = self._free_host()
+        reply = Path(tempfile.mkdtemp(dir=self._scratch.name), "reply")
         future: Future[Parcel] = Future()
 
         def attend() -> None:
-            with suppress(OSError, ValueError):  # it has died, or has been dismissed
-                post(orders, job)
-            status = process.wait()
-            _dismiss(orders)
+            status = host.carry_out(job, reply)
+            self._idle.append(host)
             try:
                 future.set_result(pickle.loads(reply.read_bytes()))
                 reply.unlink()
@@ -67,34 +91,21 @@ class LocalPool:
 
         thread = threading.Thread(target=attend, daemon=True)
         thread.start()
-        self._children.append((orders, thread))
+        self._threads.append(thread)
         return future
 
+    def _free_host(self) -> _Host:
+        while self._idle:
+            if (host := self._idle.pop()).process.poll() is None:
+                return host
+        self._hosts.append(_Host(self._environ))
+        return self._hosts[-1]
+
     def close(self) -> None:
-        for orders, _ in self._children:
-            _dismiss(orders)
-        for _, thread in self._children:
+        for host in self._hosts:
+            host.dismiss()
+        for thread in self._threads:
             thread.join()
+        for host in self._hosts:
+            host.finish()
         self._scratch.cleanup()
-
-
-def _dismiss(orders: IO[bytes]) -> None:
-    with suppress(OSError):
-        orders.close()
-
-
-def main() -> None:
-    job = pickle.load(sys.stdin.buffer)
-    # The pipe moves aside, so that an environment that reads its input does not wait on it.
-    orders = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def end_with_the_driver() -> None:
-        os.read(orders, 1)
-        _thread.interrupt_main()  # lets the run close its simulators
-        time.sleep(GRACE_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=end_with_the_driver, daemon=True).start()
-    with suppress(KeyboardInterrupt, FileNotFoundError):
-        Path(sys.argv[1]).write_bytes(pickle.dumps(perform(job)))

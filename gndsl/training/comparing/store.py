@@ -1,60 +1,22 @@
 """A comparison's folder: `compare.json`, and a run folder `AGENT/seed-N` for each finished run."""
 
-import hashlib
 import json
-import re
 import tempfile
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType
 from typing import Any
 
-import numpy as np
-
-from gndsl.files import SCRATCH, replace_file
-from gndsl.training.comparing.job import RESULT_FILE, Result, write_files
+from gndsl.files import SCRATCH, replace_file, write_files
+from gndsl.training.comparing.result import RESULT_FILE, Result, read_result
+from gndsl.training.fingerprints import describe, digest
 from gndsl_compiler.errors import GndslError
 
 SETUP_FILE = "compare.json"
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _describe(value: Any) -> Any:
-    """An option as JSON data that is the same in every process."""
-    match value:
-        case None | bool() | int() | float() | str():
-            return value
-        case Mapping():
-            return {str(key): _describe(item) for key, item in value.items()}
-        case list() | tuple():
-            return [_describe(item) for item in value]
-        case set() | frozenset():
-            return sorted(map(repr, value))
-        case np.ndarray() | np.generic():
-            return value.tolist()
-        case partial():
-            return _describe([value.func, value.args, value.keywords])
-        case CodeType():
-            return _describe([value.co_code, value.co_names, value.co_consts])
-        case FunctionType():
-            # Every lambda has the same name, so its code and the constants it holds count too.
-            held = [cell.cell_contents for cell in value.__closure__ or ()]
-            constants = [item for item in held if isinstance(item, int | float | str | tuple)]
-            body = _describe([value.__code__, value.__defaults__, constants])
-            return f"{value.__qualname__} ({digest(json.dumps(body))})"
-    return re.sub(r" at 0x\w+", "", repr(value))
-
-
-def read_result(run: Path) -> Result | None:
-    file = run / RESULT_FILE
-    try:
-        return Result.model_validate_json(file.read_bytes()) if file.is_file() else None
-    except ValueError as error:
-        raise GndslError(f"{file} is damaged. Move {run} away to train it again.") from error
+DIGESTS = {
+    "spec": "the spec differs",
+    "interface": "the actions or the observation differ",
+    "files": "a file that the environment reads differs",
+}
 
 
 def runs_in(path: Path) -> list[Path]:
@@ -68,7 +30,7 @@ class Store:
     def __init__(self, path: Path, setup: Mapping[str, Any]) -> None:
         """Only checks that `path` is free, or holds a comparison made in the same way."""
         self.path = path
-        self._text = json.dumps(_describe(setup), indent=2, sort_keys=True) + "\n"
+        self._text = json.dumps(describe(setup), indent=2, sort_keys=True) + "\n"
         self.setup = digest(self._text)
         if (path / SETUP_FILE).is_file():
             self._check_same(path / SETUP_FILE)
@@ -85,8 +47,8 @@ class Store:
         except (ValueError, TypeError) as error:
             raise GndslError(f"{file} is damaged: {error}.") from error
         changes = [
-            f"  {name} differs"
-            if name in ("spec", "interface")
+            f"  {DIGESTS[name]}"
+            if name in DIGESTS
             else f"  {name} was {json.dumps(old.get(name))}, and is now {json.dumps(value)}"
             for name, value in new.items()
             if json.dumps(old.get(name)) != json.dumps(value)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
     from gndsl.training.refining.verdicts import Verdict
 
 MOST_LABELS = 24
+SOFTWARE = "gndsl refine"
+
+
+def is_heat_map(file: Path) -> bool:
+    """A link never is: it could lead from a run that someone else made to any file."""
+    if file.is_symlink() or not file.is_file():
+        return False
+    with file.open("rb") as picture:
+        return f"Software\0{SOFTWARE}".encode() in picture.read(256)
 
 
 def draw_beliefs(verdicts: Sequence["Verdict"], trail: Floats) -> bytes:
@@ -48,7 +58,7 @@ def draw_beliefs(verdicts: Sequence["Verdict"], trail: Floats) -> bytes:
             axis.set_major_locator(MaxNLocator(integer=True))
         figure.colorbar(cells, ax=axes, label="belief", shrink=0.7)
         picture = io.BytesIO()
-        figure.savefig(picture, format="png")
+        figure.savefig(picture, format="png", metadata={"Software": SOFTWARE})
     return picture.getvalue()
 
 

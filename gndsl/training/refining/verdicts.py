@@ -1,6 +1,5 @@
 """Ranks a run's sub-goals by the critic's belief, and rewrites its spec."""
 
-import csv
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +12,11 @@ from gndsl.agents.part import under
 from gndsl.agents.situation import Floats
 from gndsl.training.folder import RunFolder
 from gndsl.training.refining.heat_map import draw_beliefs
-from gndsl.training.storage import load_arrays, reading
+from gndsl.training.refining.leftovers import without_leftovers
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.formats.pruning import keep_candidates
 from gndsl_compiler.model import load_net
+from gndsl_compiler.targets.haigo import CandidateSpace
 
 SUREST_PRIOR = 0.99
 """A prior of 1 could never be revised."""
@@ -53,20 +53,20 @@ class Refinement:
 def refine(run: str | os.PathLike[str]) -> Refinement:
     """The verdicts of a run of the agent `haigo`, from its last weights. Nothing is written."""
     folder = RunFolder.open(Path(run))
-    manifest, sub_goals = folder.manifest, getattr(folder.plan, "candidates", ())
-    if manifest.agent != "haigo":
+    manifest, plan = folder.manifest, folder.plan
+    if manifest.agent != "haigo" or not isinstance(plan, CandidateSpace):
         raise GndslError(
             f"{folder.path} was trained with the agent `{manifest.agent}`, which has no critic. "
             "Train with --agent haigo."
         )
+    sub_goals = plan.candidates
     critic = Critic(sub_goals, manifest.settings)
-    with reading(folder.path / "last.safetensors") as file:
-        weights = load_arrays(file)
+    with folder.weights("last") as weights:
         critic.restore(under("critic", weights))
         places, trail = weights["map.places"].reshape(len(sub_goals), 2), weights["map.trail"]
-    net = load_net(folder.path / manifest.spec)
+    net = load_net(folder.spec)
     if [one.name for one in net.candidates] != [s.name for s in sub_goals if s.goal is None]:
-        raise GndslError(f"{folder.path / manifest.spec} has changed since it was trained.")
+        raise GndslError(f"{folder.spec} has changed since it was trained.")
 
     verdicts, priors, beliefs, final = [], {}, critic.beliefs.tolist(), critic.final()
     for index in np.argsort(-critic.logits, kind="stable").tolist():
@@ -81,7 +81,8 @@ def refine(run: str | os.PathLike[str]) -> Refinement:
             verdict = verdict._replace(verdict="keep")
             priors[one.name] = 1 if one.prior == 1 else min(round(verdict.belief, 2), SUREST_PRIOR)
         verdicts.append(verdict)
-    return Refinement(verdicts, keep_candidates(net, priors), _doubts(folder, critic), trail)
+    spec = without_leftovers(net, keep_candidates(net, priors))
+    return Refinement(verdicts, spec, _doubts(folder, critic), trail)
 
 
 def _doubts(folder: RunFolder, critic: Critic) -> list[str]:
@@ -92,9 +93,8 @@ def _doubts(folder: RunFolder, critic: Critic) -> list[str]:
             "beliefs still lean on the priors. Train for longer."
         )
     # Validation plays with the final set, so its last row is a test of these verdicts.
-    with reading(folder.path / "metrics.csv") as file:
-        *_, last = csv.DictReader(file.read_text("utf-8-sig").splitlines())
-        success = float(last["validation_success"])
+    with folder.metrics() as rows:
+        success = rows[-1]["validation_success"]
     if success < 0.9 and not folder.plan.continuing:
         doubts.append(
             f"With the sub-goals that are kept, only {success:.0%} of the validation episodes "

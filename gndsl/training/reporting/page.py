@@ -8,12 +8,13 @@ from typing import Any
 
 import jinja2
 
-from gndsl.files import replace_file
+from gndsl.files import path_text, replace_file
 from gndsl.training.confidence import Estimate, headline_measures
 from gndsl.training.diagnosis import ENDINGS
 from gndsl.training.folder import RunFolder
 from gndsl.training.reporting.curves import Curve, chart, pen
 from gndsl.training.reporting.records import AXES, Record, Series, by_task, find_runs, read_record
+from gndsl.training.storage import writing
 from gndsl_compiler.diagnostics import SpecError
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.formats.diagrams import draw_net
@@ -21,6 +22,7 @@ from gndsl_compiler.model import load_net
 from gndsl_compiler.plan import show
 
 MOST_GOAL_CHARTS = 12
+SIGNATURE = '<meta name="generator" content="gndsl">'
 
 
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> str:
@@ -34,13 +36,18 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
     )
     template = files("gndsl.training.reporting").joinpath("page.html").read_text(encoding="utf-8")
     sections = [_section(series, number) for number, series in enumerate(tasks)]
-    page = engine.from_string(template).render(sections=sections, endings=ENDINGS)
+    page = engine.from_string(template).render(sections=sections, endings=ENDINGS, mark=SIGNATURE)
     if out is not None:
-        try:
+        with writing(Path(out)):
             replace_file(Path(out).resolve(), page.encode())
-        except OSError as error:
-            raise GndslError(f"{out}: cannot write the file: {error.strerror}.") from error
     return page
+
+
+def is_report(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as page:
+        return SIGNATURE.encode() in page.read(256)
 
 
 def _section(series: list[Series], number: int) -> dict[str, Any]:
@@ -98,7 +105,7 @@ def _section(series: list[Series], number: int) -> dict[str, Any]:
                 "problems": _problems(one.records),
                 "runs": [
                     {
-                        "path": os.fsencode(record.folder.path).decode(errors="replace"),
+                        "path": path_text(record.folder.path),
                         "seed": record.folder.manifest.seed,
                         "last": record.rows[-1],
                         "scores": scores([record]),
@@ -148,7 +155,7 @@ def _weakest(goals: list[dict[str, Any]]) -> list[str]:
 
 def _net(folder: RunFolder) -> dict[str, str]:
     try:
-        net = load_net(folder.path / folder.manifest.spec)
+        net = load_net(folder.spec)
         return {"net": _inline(draw_net(net).decode()), "no_net": ""}
     except SpecError:  # its text quotes lines, and an import may name any file on this machine
         return {

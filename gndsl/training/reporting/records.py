@@ -1,20 +1,22 @@
 """Reads runs, and gathers those that differ only in their seed."""
 
-import csv
 import json
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gndsl.training.comparing.job import Result
-from gndsl.training.comparing.store import SETUP_FILE, read_result, runs_in
+from gndsl.training.comparing.result import Result, read_result
+from gndsl.training.comparing.store import SETUP_FILE, runs_in
 from gndsl.training.diagnosis import Diagnosis
+from gndsl.training.fingerprints import digest
 from gndsl.training.folder import RunFolder
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import load_net
 from gndsl_compiler.targets import gnet
+from gndsl_compiler.targets.haigo import CandidateSpace
 
 AXES = ("frames", "episodes", "seconds")
 VALIDATED = ("success", "score", "return", "steps")
@@ -40,24 +42,13 @@ class Series(NamedTuple):
 
 
 def read_record(path: Path) -> Record:
-    folder, file = RunFolder.open(path), path / "metrics.csv"
-    if not file.is_file():
-        raise GndslError(f"{path} has no metrics.csv: its training has not reached a first check.")
+    folder = RunFolder.open(path)
     needed = [*AXES, *(f"validation_{name}" for name in VALIDATED)]
-    try:
-        with file.open(encoding="utf-8-sig", newline="") as lines:
-            rows = [{k: float(v) for k, v in row.items()} for row in csv.DictReader(lines)]
-        for name in needed:
-            rows[0][name]
-        return Record(
-            folder, rows, Diagnosis.from_metrics(rows[-1], folder.plan), read_result(path)
-        )
-    except KeyError as error:
-        raise GndslError(f"{file} has no column {error}.") from error
-    except IndexError as error:
-        raise GndslError(f"{file} has no rows.") from error
-    except (ValueError, TypeError, OverflowError, csv.Error) as error:
-        raise GndslError(f"{file} is damaged: each cell must hold a number.") from error
+    with folder.metrics() as rows:
+        if not all(math.isfinite(row[name]) for row in rows for name in needed):
+            raise ValueError
+        diagnosis = Diagnosis.from_metrics(rows[-1], folder.plan)
+    return Record(folder, rows, diagnosis, read_result(path))
 
 
 def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -76,24 +67,30 @@ def by_task(records: Iterable[Record]) -> list[list[Series]]:
     tasks: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         manifest = record.folder.manifest
-        place = manifest.env, sorted(manifest.env_args.items()), manifest.labeller
-        tasks[repr((_meaning(record.folder), place))].append(record)
+        # A file is known by what it holds, whatever its name.
+        arguments = sorted((manifest.env_args | manifest.env_files).items())
+        goals = [goal.name for goal in record.folder.plan.goals]
+        place = manifest.env, arguments, manifest.labeller
+        tasks[repr((_meaning(record.folder), goals, place))].append(record)
     return [_split(alike) for alike in tasks.values()]
 
 
 def _meaning(folder: RunFolder) -> str:
     """From the spec, since each kind of agent keeps the order of the goals in its own form."""
     try:
-        return gnet.build(load_net(folder.path / folder.manifest.spec)).to_json()
+        return gnet.build(load_net(folder.spec)).to_json()
     except GndslError:
-        return str(folder.plan.to_json())
+        return folder.plan.to_json()
 
 
 def _options(record: Record) -> dict[str, Any]:
     manifest = record.folder.manifest
     budget = manifest.model_dump(include={"obs", "frames", "seconds"})
     budget["from another run"] = manifest.started_from is not None
-    return budget | manifest.settings.model_dump()
+    if isinstance(plan := record.folder.plan, CandidateSpace):
+        guesses = [one for one in plan.candidates if one.goal is None]
+        budget["candidates"] = f"{len(guesses)} [{digest(repr(guesses))[:6]}]"
+    return budget | manifest.settings.model_dump(exclude={"checkpoint_seconds"})
 
 
 def _split(records: list[Record]) -> list[Series]:
@@ -110,7 +107,7 @@ def _split(records: list[Record]) -> list[Series]:
         marks = [
             f"{name} = {value}"
             for name, value in json.loads(options).items()
-            if any(other[name] != value for other in others)
+            if any(other.get(name) != value for other in others)
         ] + [f"repeat {copy}"] * (copy > 1)
         label = f"{agent} ({', '.join(marks)})" if marks else agent
         series.append(Series(label, list(group.values())))

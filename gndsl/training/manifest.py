@@ -1,0 +1,83 @@
+"""`run.json`: how a run was trained."""
+
+import json
+import platform
+from collections.abc import Mapping
+from importlib.metadata import distributions
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic_core import from_json
+
+from gndsl.agents.settings import Settings
+from gndsl.worlds.interface import Interface
+from gndsl_compiler.errors import GndslError
+
+FORMAT = 1
+PACKAGES = ("gndsl", "torch", "numpy", "gymnasium", "minigrid", "miniworld", "ai2thor")
+LAST_SEED = 2**63 - 2
+MOST_FRAMES = 10**18
+MOST_SECONDS = 10**9
+
+Obs = Literal["state", "pixels"]
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: int = FORMAT
+    agent: str
+    spec: str
+    """The copy of the root file, relative to the folder."""
+    env: str | None
+    """None when Python code made the environment, or JSON cannot hold its arguments."""
+    env_args: dict[str, JsonValue]
+    env_files: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = {}
+    """For each argument that names a file, a digest of it. The run has a copy."""
+    labeller: str | None
+    labeller_code: str | None = None
+    obs: Obs
+    started_from: str | None
+    seed: int = Field(ge=0, le=LAST_SEED)
+    frames: int | None = Field(ge=1, le=MOST_FRAMES)
+    seconds: float | None = Field(gt=0, le=MOST_SECONDS)
+    settings: Settings
+    interface: Interface
+    versions: dict[str, str]
+    checkpointed: bool = False
+    """Whether a checkpoint was ever written. If so, `resume` never starts over."""
+
+    @field_validator("spec")
+    @classmethod
+    def _stays_inside(cls, spec: str) -> str:
+        path = PureWindowsPath(spec)  # it splits at either kind of slash
+        if path.parts[:1] != ("spec",) or ".." in path.parts:
+            raise ValueError("it must be a file in the run's own `spec` folder")
+        return spec
+
+
+def versions() -> dict[str, str]:
+    found = {name: d.version for name in PACKAGES for d in distributions(name=name)}
+    return {"python": platform.python_version(), **found}
+
+
+def check_arguments(obs: str, seed: int, frames: int | None, seconds: float | None) -> None:
+    """Refuses early, in plain words, what no manifest could hold."""
+    if obs not in get_args(Obs):
+        raise GndslError(f'`obs` must be "state" or "pixels", not {obs!r}.')
+    if not (hasattr(seed, "__index__") and 0 <= seed <= LAST_SEED):
+        raise GndslError(f"The seed must be a whole number from 0 to {LAST_SEED:.0e}.")
+    if not (frames is None or 1 <= frames <= MOST_FRAMES):
+        raise GndslError(f"`frames` must be from 1 to {MOST_FRAMES:.0e}.")
+    if not (seconds is None or 0 < seconds <= MOST_SECONDS):
+        raise GndslError(f"`seconds` must be above 0 and at most {MOST_SECONDS:.0e}.")
+
+
+def storable(args: Mapping[str, Any]) -> bool:
+    """Whether a manifest would give these arguments back unchanged."""
+    try:
+        # Unlike `json`, pydantic refuses deep nesting and text that is not Unicode.
+        return bool(from_json(json.dumps(args, allow_nan=False)) == args)
+    except (TypeError, ValueError, RecursionError):
+        return False
