@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 import gndsl
 from gndsl.cli import compare, main, train
+from gndsl.training.comparing import host
 from gndsl.training.comparing.job import Luggage
 from gndsl.training.comparing.store import Store
 from gndsl.training.confidence import Estimate
@@ -129,6 +130,19 @@ def test_a_cluster_that_is_not_there_gets_a_message(again):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_no_run_outlives_a_driver_that_is_killed(tmp_path):
+    project = Project(tmp_path)
+    (project.faults / "wait").touch()
+    with project.start("--seeds", 2, "--jobs", 1, env={**os.environ, "TMPDIR": tmp_path}) as driver:
+        try:
+            project.await_waiting(1, driver)
+        finally:
+            driver.kill()
+        # Every process of the comparison holds this pipe open.
+        assert "Traceback" not in driver.communicate(timeout=120)[1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_an_interrupt_ends_the_runs_and_keeps_no_half_of_one(tmp_path):
     project = Project(tmp_path)
     (project.faults / "wait").touch()
@@ -187,7 +201,10 @@ def test_factories_that_read_other_data_are_told_apart(tmp_path):
         assert setups[0] == setups[1] != setups[2]
 
 
-def test_each_run_has_a_new_process_and_new_random_numbers(tmp_path):
+@pytest.mark.parametrize("forks", sorted({False, host.FORKS}))
+def test_each_run_has_a_new_process_and_new_random_numbers(tmp_path, monkeypatch, forks):
+    program = f"import {host.__name__} as h; print(end='noise', flush=True); h.FORKS = {forks}"
+    monkeypatch.setattr("gndsl.training.comparing.local._PROGRAM", f"{program}; h.main()")
     driver = os.getpid()
 
     def make():
@@ -195,7 +212,7 @@ def test_each_run_has_a_new_process_and_new_random_numbers(tmp_path):
             note.write_text(f"{np.random.random()} {torch.rand(1).item()}")
         return corridor()
 
-    options = {"agents": "gnet", "seeds": 3, "frames": 16, "episodes": 1, "jobs": 1}
+    options = {"agents": "gnet", "seeds": 2, "frames": 16, "episodes": 1, "jobs": 1}
     ballast = {"ballast": "x" * 10**6}  # more than a pipe holds
     comparison = gndsl.compare(
         gndsl.loads(THERE_AND_BACK),
@@ -205,7 +222,7 @@ def test_each_run_has_a_new_process_and_new_random_numbers(tmp_path):
         **options,
     )
     assert comparison.failures == []
-    assert len({n for note in tmp_path.glob("pid-*") for n in note.read_text().split()}) == 6
+    assert len({n for note in tmp_path.glob("pid-*") for n in note.read_text().split()}) == 4
     with pytest.raises(gndsl.GndslError, match="no measure `mean_return`"):
         comparison.estimate("gnet", "mean_return")
 

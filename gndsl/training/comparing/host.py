@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from gndsl.training.comparing.job import Job
 
 ANSWER = b"gndsl exit "
+FORKS = sys.platform == "linux"
 
 
 def main() -> None:
@@ -34,7 +35,7 @@ def main() -> None:
         with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):  # the driver has gone
             while True:
                 job, reply = pickle.load(pipe)
-                if sys.platform != "linux" or not (child := os.fork()):
+                if not FORKS or not (child := os.fork()):
                     answers.close()
                     return _work(job, reply, pipe)
                 status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
