@@ -27,12 +27,24 @@ def training_options(command: Command) -> Command:
     options = [
         env_options,
         click.option(
-            "--obs", type=click.Choice(["state", "pixels"]), default="state", show_default=True
+            "--obs",
+            type=click.Choice(["state", "pixels"]),
+            default="state",
+            show_default=True,
+            help="What the agent sees.",
         ),
         click.option("--preset", type=click.Choice(["paper"]), help="Use the paper's settings."),
         click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings."),
-        click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
-        click.option("--frames", type=_Count(), help="Stop after this many environment steps."),
+        click.option(
+            "--seed",
+            type=click.IntRange(0),
+            default=0,
+            show_default=True,
+            help="Seeds the agent and its training episodes.",
+        ),
+        click.option(
+            "--frames", type=_Count(), help="Stop after this many environment steps in all."
+        ),
         click.option(
             "--seconds",
             type=click.FloatRange(0, min_open=True),

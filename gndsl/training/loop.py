@@ -88,6 +88,10 @@ class Training(Part):
                 "its weights, use --from."
             )
 
+    @property
+    def frames(self) -> int:
+        return self._frames
+
     def run(self) -> Status:
         with closing(self._world), closing(self._spare_world), self.signals.listening():
             try:

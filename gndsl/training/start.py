@@ -176,6 +176,11 @@ def _resume(
             folder.manifest = manifest.model_copy(update={"settings": settings})
             training = Training(folder, source, learner, task, report)
             training.resume()
+            if budget["frames"] and budget["frames"] < training.frames:
+                raise GndslError(
+                    f"{run.path} has already trained for {training.frames:,} frames. "
+                    "A budget is the run's total, so give a larger one."
+                )
             folder.amend(**budget if any(budget.values()) else {})
             return _run(training, folder, source)
 

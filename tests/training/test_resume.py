@@ -94,6 +94,7 @@ def test_a_run_opens_and_resumes_without_its_spec_or_imports(tmp_path):
         (["--seed", 4], "seed = 3"),
         (["--env-arg", "size=9"], "size"),
         (["--preset", "paper"], "preset"),
+        (["--frames", 4000], "already trained for 5,000"),
     ],
 )
 def test_options_that_contradict_the_run_are_refused(run, arguments, cause):
