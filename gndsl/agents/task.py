@@ -1,7 +1,5 @@
 """A compiled target and a world's interface, with what every learner derives from the two."""
 
-from typing import cast
-
 import numpy as np
 
 from gndsl.agents.film import Camera
@@ -10,7 +8,6 @@ from gndsl.agents.options import Options
 from gndsl.agents.situation import Referee, Situation
 from gndsl.agents.waypoints import WaypointOptions, candidate_expressions
 from gndsl.worlds.interface import Frames, Interface
-from gndsl_compiler.plan import Plan
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.semantics.layout import RowLayout
 from gndsl_compiler.targets.automaton import Automaton
@@ -27,7 +24,7 @@ class Task:
         self.interface = interface
         time_limit = round(OPTION_REACHES * interface.reach)
         extra = candidate_expressions(plan) if isinstance(plan, CandidateSpace) else []
-        self.row_layout = RowLayout.of(cast(Plan, plan), extra)  # it reads no `flow`
+        self.row_layout = RowLayout.of(plan, extra)
         self.rule = MachineRule(plan) if isinstance(plan, Automaton) else BatchRule(plan, extra)
         if isinstance(plan, CandidateSpace):
             self.options: Options = WaypointOptions(plan, self.rule, self.row_layout, time_limit)

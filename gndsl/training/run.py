@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from gndsl.agents.fitting import as_played
 from gndsl.agents.q import torch_setup
@@ -12,7 +12,7 @@ from gndsl.agents.task import Task
 from gndsl.training import evaluation
 from gndsl.training.contradictions import check_labeller
 from gndsl.training.copies import data_copy
-from gndsl.training.folder import AgentPlan, RunFolder, Weights
+from gndsl.training.folder import RunFolder, Weights
 from gndsl.training.seeds import evaluation_seeds
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
@@ -23,11 +23,6 @@ from gndsl.worlds.registry import Source, with_stored
 from gndsl.worlds.survey import survey
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model.load import check_file
-from gndsl_compiler.plan import Plan
-
-
-def interface_of(source: Source, plan: AgentPlan) -> Interface:
-    return survey(source, cast(Plan, plan))  # it reads no `flow`, which a machine lacks
 
 
 class Run:
@@ -70,7 +65,7 @@ class Run:
                 return evaluation.evaluate(world, task, policy, seeds)
 
     def task_from(self, source: Source) -> Task:
-        task = self.task_in(interface_of(source, self.folder.plan))
+        task = self.task_in(survey(source, self.folder.plan))
         check_labeller(self.folder, source.labeller)
         return task
 

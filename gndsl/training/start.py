@@ -19,11 +19,12 @@ from gndsl.training.fingerprints import code_of, name_of
 from gndsl.training.folder import AgentPlan, RunFolder, check_free, is_run
 from gndsl.training.loop import Training
 from gndsl.training.manifest import Manifest, Obs, check_arguments, storable, versions
-from gndsl.training.run import Run, interface_of
+from gndsl.training.run import Run
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
 from gndsl.worlds.registry import Source, find_labeller
+from gndsl.worlds.survey import survey
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet, load_net
 from gndsl_compiler.targets import compile_net
@@ -98,7 +99,7 @@ def train(
     source = Source.of(net, env, env_args, labeller, obs == "pixels")
     plan = cast(AgentPlan, compile_net(net, kind.target))
     with placed_in(net), torch_setup(settings.threads):
-        interface = interface_of(source, plan)
+        interface = survey(source, plan)
         settings = fit(settings, Task(plan, interface), source)
         task = Task(plan, as_played(interface, settings))
         learner = _new_learner(task, kind, settings, choices["seed"], origin)
@@ -164,7 +165,7 @@ def _resume(
         changes = settings.model_dump(include=contradictions.MAY_CHANGE, exclude_unset=True)
         settings = manifest.settings.model_copy(update=changes)
         with torch_setup(settings.threads):
-            found, trained = interface_of(source, folder.plan), manifest.interface
+            found, trained = survey(source, folder.plan), manifest.interface
             if (found.arrays, found.actions) != (trained.arrays, trained.actions):
                 raise GndslError(
                     f"This is not the environment that {run.path} was trained in. That had "

@@ -13,7 +13,7 @@ from gndsl.worlds.interface import Interface
 from gndsl.worlds.registry import Source
 from gndsl.worlds.world import Packer, Probe, Reading
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.plan import Plan
+from gndsl_compiler.plan import Reader
 from gndsl_compiler.semantics.layout import RowLayout
 
 STEPS = 1500
@@ -25,7 +25,7 @@ FIRST_SEED = 1_500_000_000  # apart from the seeds of training, validation and e
 log = logging.getLogger("gndsl")
 
 
-def survey(source: Source, plan: Plan) -> Interface:
+def survey(source: Source, plan: Reader) -> Interface:
     with closing(source.make()) as adapter:
         actions = adapter.action_names()
         probe = Probe(adapter, plan.space)

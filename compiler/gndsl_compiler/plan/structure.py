@@ -108,8 +108,8 @@ class Flow:
     syncs: tuple[Sync, ...]
 
 
-class Plan(Protocol):
-    """All that stepping needs. A `GoalNet` is one, and so is the `gnet` target."""
+class Reader(Protocol):
+    """All that a net or any of its targets reads from an environment."""
 
     @property
     def space(self) -> tuple[Feature, ...]: ...
@@ -119,6 +119,11 @@ class Plan(Protocol):
     def goals(self) -> tuple[Goal, ...]: ...
     @property
     def rewards(self) -> Rewards: ...
+
+
+class Plan(Reader, Protocol):
+    """All that stepping needs. A `GoalNet` is one, and so is the `gnet` target."""
+
     @property
     def flow(self) -> Flow: ...
 
