@@ -32,7 +32,7 @@ def fit(settings: Settings, task: Task, source: Source) -> Settings:
     settings = Settings(**chosen).suited_to(task.interface, flat=task.plan.target == "qrm")
     if settings.time_limit is None and (settings.reward == "score" or not settings.aids):
         adapter = source.make()
-        with closing(adapter.env):
+        with closing(adapter):
             Probe(adapter, task.plan.space).reset(FIRST_SEED)
             settings = settings.model_copy(update={"time_limit": adapter.time_limit()})
     if settings.reward == "score" and task.plan.continuing:
@@ -61,7 +61,7 @@ def _has_few_states(task: Task, source: Source) -> bool:
         return False
     # The features are part of a table's key, and may say far more than the observation does.
     adapter, rng, seen = source.make(), random.Random(0), set()
-    with closing(adapter.env):
+    with closing(adapter):
         probe, over = Probe(adapter, plan.space), True
         for step in range(_STEPS):
             if over or step % _EPISODE == 0:

@@ -1,5 +1,7 @@
 """`gndsl eval`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Literal
 
@@ -41,9 +43,10 @@ def command(
             f"{opened.folder.plan.name} has no `end`, so it has no success for --min-success to "
             "judge. Read `return` from --json."
         )
-    result = opened.evaluate(
-        env, env_args=env_args, labeller=labeller, episodes=episodes, seed=seed, weights=weights
-    )
+    with redirect_stdout(sys.stderr):  # what an environment prints is not part of the result
+        result = opened.evaluate(
+            env, env_args=env_args, labeller=labeller, episodes=episodes, seed=seed, weights=weights
+        )
     if as_json:
         click.echo(result.model_dump_json())
     else:

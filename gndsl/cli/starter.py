@@ -122,7 +122,8 @@ def _survey(env: str, args: dict[str, Any], labeller: str | None) -> "tuple[Fact
         source = Source(env, args, labeller)
         adapter = source.make()
         seeds = SLOW_SEEDS if adapter.slow else SEEDS
-        with closing(adapter.env) as world:
+        with closing(adapter):
+            world = adapter.env
             world.reset(seed=0)
             world.action_space.seed(0)
             _, reward, ended, *_ = world.step(world.action_space.sample())

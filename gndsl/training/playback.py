@@ -65,7 +65,7 @@ def play(run: Run, source: Source, seed: int = 0, weights: Weights = "best") -> 
         task = run.task_from(source)
         policy = run.folder.load_policy(task, 1, weights)
         adapter = _make_drawing(source)
-        with closing(adapter.env):
+        with closing(adapter):
             shots = _shoot(adapter, _episode(adapter, task, policy, seed))
     last, _ = shots[-1]
     return Playback(_gif(net, shots), last.steps, _told(last.ending))

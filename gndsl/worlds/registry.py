@@ -170,4 +170,5 @@ def _searching_here() -> Iterator[None]:
     try:
         yield
     finally:
-        sys.path.remove(here)
+        # The last copy is ours. An earlier one is the user's, and its place matters.
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(here)]

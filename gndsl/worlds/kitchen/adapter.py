@@ -147,9 +147,8 @@ class KitchenAdapter(Adapter):
         seen = (kitchen.picture().data,) if self.pixels else kitchen.state()
         return b"".join((*seen, POSE.pack(*kitchen.pose)))
 
-    def action_names(self) -> list[str]:
-        own = self.env.action_space == self._kitchen.action_space
-        return list(ACTIONS) if own else super().action_names()
+    def own_action_names(self) -> list[str]:
+        return list(ACTIONS)
 
     def idle_actions(self) -> int:
         # From pixels, the agent must see for itself what is in front of it.

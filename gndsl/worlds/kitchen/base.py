@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from gndsl.worlds.arguments import whole_number
 from gndsl.worlds.kitchen.floor import AHEAD, SENSE_LIMITS, Stance
 from gndsl.worlds.kitchen.plan import Chore, FloorPlan
 from gndsl.worlds.kitchen.things import Thing, snake_case
@@ -66,8 +67,7 @@ class Kitchen(gymnasium.Env[Observation, int], ABC):
         pixels: bool,
         render_mode: str | None,
     ) -> None:
-        if type(max_steps) is not int or max_steps < 1:
-            raise GndslError(f"`max_steps` must be a whole number from 1 up, not {max_steps!r}.")
+        max_steps = whole_number("max_steps", max_steps)
         if render_mode not in (None, "rgb_array"):
             raise GndslError(f'A kitchen renders only as "rgb_array", not {render_mode!r}.')
         self.chores = (

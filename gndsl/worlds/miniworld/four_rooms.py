@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gndsl.worlds.arguments import whole_number
 from gndsl.worlds.miniworld import walls
 from gndsl.worlds.miniworld.headless import import_miniworld
 
@@ -37,8 +38,7 @@ class FourRooms(Layout):  # type: ignore[misc]
     intersect = walls.intersect
 
     def __init__(self, max_steps: int = 300, **kwargs: Any) -> None:
-        if not isinstance(max_steps, int) or max_steps < 1:
-            raise ValueError("max_steps must be a whole number above 0")
+        max_steps = whole_number("max_steps", max_steps)
         self._layout: tuple[Any, Any] | None = None
         self._boxes: dict[Any, tuple[float, float]] = {}
         super().__init__(params=_PARAMS, **kwargs)
