@@ -11,6 +11,7 @@ from gndsl.agents.part import Part
 from gndsl.agents.situation import Bools, Floats, Ints
 from gndsl.agents.task import Task
 from gndsl.agents.views import View
+from gndsl.agents.zones import PARTS, Zones
 
 Block = NDArray[Any]
 Places = NDArray[np.complex64]  # x + iy
@@ -78,6 +79,8 @@ class Encoder(Part):
         self._sort_columns(task, augmented)
         self._overview = overview and 1 < len(self._points) <= MOST_LANDMARKS_COMPARED
         self._gated = gated
+        self._zones = Zones(task, self._points if gated or skills else [])
+        self._places_target = bool(skills) and self._has_frame
         self._pairs = np.triu_indices(len(self._points), 1)
         blank = np.zeros(1, interface.record_type()), np.zeros((1, rule.row_width))
         self.centre = np.zeros(self._numbers(*blank).shape[1], np.float32)
@@ -107,14 +110,20 @@ class Encoder(Part):
                 rest = rest if self._pose else rest[2:]
             self._scalars += rest
 
-    def _numbers(self, observation: NDArray[np.void], rows: Floats | None) -> Block:
-        """The inputs of unknown scale."""
+    def _numbers(
+        self, observation: NDArray[np.void], rows: Floats | None, target: Target | None = None
+    ) -> Block:
+        """The inputs of unknown scale. With no target, the agent's place stands for one's."""
         n = len(observation)
         scalars = (
             np.full((n, len(self._scalars)), np.nan) if rows is None else rows[:, self._scalars]
         )
         vectors = [observation[name].reshape(n, -1) for name in self._vectors]
-        return np.concatenate([*vectors, scalars], axis=1, dtype=np.float32)
+        blocks = [*vectors, scalars]
+        if self._places_target:
+            place = target.position if target else self._frame(observation, rows)[0].view("f4")
+            blocks.append(place)
+        return np.concatenate(blocks, axis=1, dtype=np.float32)
 
     def calibrate(self, observation: NDArray[np.void], rows: Floats) -> None:
         """Take the scale of the plain numbers from a sample of frames, unless they have one."""
@@ -138,7 +147,7 @@ class Encoder(Part):
         turn = (np.exp(-1j * heading) / self._stride).astype(np.complex64)
         quarters = np.rint(heading[:, 0] * (2 / np.pi)).astype(np.intp) & 3
 
-        blocks = self._unplaced(observation, rows)
+        blocks = self._unplaced(observation, rows, target)
         blocks += [wide(observation, here, quarters) for wide, _ in self._views]
 
         def around(places: Places, present: Bools) -> list[Block]:
@@ -152,7 +161,7 @@ class Encoder(Part):
             places = _places(rows, self._points)
             offsets, present = _offsets(places, here, turn)
             bearings = self._bearings(offsets, present)
-            blocks += bearings
+            blocks += bearings + self._zones(offsets, present)
             if self._gated and progress is not None:
                 blocks += _gate(progress, offsets, bearings)
             if self._overview:
@@ -191,6 +200,11 @@ class Encoder(Part):
         names += self._enum_names()
         for parts in (["ahead", "aside"], ["close ahead", "close aside"], ["closeness"]):
             names += self._named(self._points, parts)
+        zones = self._zones.landmarks
+        for part in PARTS:
+            for index, landmark in enumerate(zones):
+                nth = zones[:index].count(landmark)
+                names += self._named([self._points[landmark]], [f"{part} {nth}"])
         names += self._skill_names()
         names += numbered("target", _TARGET_INPUTS + sum(close.width for _, close in self._views))
         return names + self._progress_names()
@@ -210,7 +224,7 @@ class Encoder(Part):
     def _unplaced_names(self) -> list[Name]:
         sizes = {name: int(np.prod(a.shape)) for name, a in self._task.interface.arrays.items()}
         names = [one for name in self._vectors for one in numbered(name, sizes[name])]
-        names += self._named(self._scalars)
+        names += self._named(self._scalars) + numbered("target's place", 2 * self._places_target)
         for name, values in self._categories.items():
             names += [("world", name, part) for part in np.ndindex(sizes[name], values)]
         return names
@@ -226,10 +240,12 @@ class Encoder(Part):
     def _progress_names(self) -> list[Name]:
         return [("goal", goal.name, 0) for goal in self._task.plan.goals if self._augmented]
 
-    def _unplaced(self, observation: NDArray[np.void], rows: Floats | None) -> list[Block]:
+    def _unplaced(
+        self, observation: NDArray[np.void], rows: Floats | None, target: Target | None = None
+    ) -> list[Block]:
         """The plain numbers and the categories."""
         # asinh leaves usual values as they are and tames those far outside the sample.
-        numbers = np.arcsinh((self._numbers(observation, rows) - self.centre) / self.spread)
+        numbers = np.arcsinh((self._numbers(observation, rows, target) - self.centre) / self.spread)
         hot = [one_hot(observation[name], size) for name, size in self._categories.items()]
         return [np.where(np.isfinite(numbers), numbers, 0), *hot]
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gndsl.agents.controller import Controller
+from gndsl.agents.detours import Detours
 from gndsl.agents.exploration import pick
 from gndsl.agents.level import Level
 from gndsl.agents.selector import OptionLog, Selector
@@ -30,7 +31,12 @@ class GNetPolicy(ValuePolicy):
         self.selector = self.selector_kind(task, settings, seed + 1)
         self.option = np.full(lanes, UNCHOSEN, np.intp)
         self._limits = self._option_limits()
-        self._discourage_revisits(self.controller.discount)
+        self._discourage_revisits(self.controller.discount, self.controller.q.gain)
+        # Only where the world is repeatable can staying put never be of use.
+        patience = settings.detour_after * task.interface.reach * task.interface.repeatable
+        self._detours = (
+            Detours(task, lanes, patience) if patience and self.controller.roams else None
+        )
 
     def _option_limits(self) -> Floats:
         limits = self.task.options.time_limits
@@ -42,12 +48,21 @@ class GNetPolicy(ValuePolicy):
         super().begin(lanes, first)
         self.option[lanes] = UNCHOSEN
 
+    def _forget(self, lanes: Ints) -> None:
+        super()._forget(lanes)
+        if self._detours:
+            self._detours.forget(lanes)
+
     def act(self, lanes: Ints, now: Situation) -> Ints:
         free = np.flatnonzero(self.option[lanes] == UNCHOSEN)
         if len(free):
             at = now.take(free)
             self.option[lanes[free]] = self._select(lanes[free], at, self._choices(lanes[free], at))
-        return self._act_on(lanes, now, self.controller.scores(now, self.option[lanes]))
+        options = self.option[lanes]
+        points = None
+        if self._detours and self.controller.can_roam:
+            points = self._detours.points(lanes, now, options)
+        return self._act_on(lanes, now, self.controller.scores(now, options, points))
 
     def _choices(self, lanes: Ints, at: Situation) -> Bools:
         return self.task.options.valid(at.progress)

@@ -1,7 +1,12 @@
 """One level of an agent: what it is shown, and its action values."""
 
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from numpy.typing import NDArray
+
 from gndsl.agents.encoder import Encoded, Encoder
-from gndsl.agents.part import Part
+from gndsl.agents.part import Arrays, Part
 from gndsl.agents.plain import Keys, PlainEncoder
 from gndsl.agents.q import NetworkQ, Q
 from gndsl.agents.settings import Settings
@@ -13,9 +18,17 @@ ACTION_MEMORY = 100_000
 
 
 class Level(Part):
-    saved = ("encoder", "q")
+    saved: ClassVar[tuple[str, ...]] = ("encoder", "q")
     encoder: Encoder
     q: Q
+
+    def weights(self) -> Arrays:
+        """A copy of what a trained agent needs to act."""
+        return self.q.weights() | self.encoder.state()
+
+    def load_weights(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        self.q.load_weights(weights)
+        self.encoder.restore(weights)
 
 
 def make_encoder(

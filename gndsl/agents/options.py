@@ -92,6 +92,9 @@ class Options(Sequence[Option]):
         at = np.arange(len(options)), options
         return self.achieved(step.achieved)[at], self.valid(step.after.progress)[at]
 
+    def have_positions(self) -> bool:
+        return any(option.position for option in self._list)
+
     def positions(self, options: Ints, rows: Floats) -> Floats:
         """[n, 2]: where each option is achieved; NaN if it has no position, or that is absent."""
         positions = np.full((len(rows), 2), np.nan)

@@ -25,6 +25,7 @@ class Lesson(NamedTuple):
     """Transitions whose target is `reward + discount * value of the best next choice`."""
 
     before: Encoded
+    choices: Bools
     choice: Ints
     reward: NDArray[np.float32]
     discount: NDArray[np.float32]
@@ -33,6 +34,9 @@ class Lesson(NamedTuple):
 
 
 class Q(Part, ABC):
+    gain = 1.0
+    """The gap between two choices' scores, over that between their values."""
+
     @abstractmethod
     def scores(self, encoded: Encoded) -> NDArray[np.float32]:
         """[n, choices], rising with the value."""
@@ -55,6 +59,9 @@ class NetworkQ(Q):
     With `fade`, values are discounted chances of reaching a target. They lie in [0, 1], so scores
     are logits and the loss is cross-entropy, which stays precise for the small values far from
     a target. Scores start at `fade` for each step of distance, and the network learns the rest.
+
+    With `action_gap`, a choice's target falls by that share of its gap to the best (Bellemare et
+    al., 2016). The best choice and its value stay the same, and it stands out of the noise.
     """
 
     saved = ("updates",)
@@ -69,6 +76,7 @@ class NetworkQ(Q):
     ) -> None:
         self._settings = settings
         self._fade = fade
+        self.gain = 1 / (1 - settings.action_gap)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             films = [film.shape[1:] for film in example.films]
@@ -101,7 +109,10 @@ class NetworkQ(Q):
             return self._scores(self._online, encoded).cpu().numpy()
 
     def learn(self, lesson: Lesson, batch: int) -> None:
-        barred = self._tensor(np.where(lesson.next_choices, np.float32(0), np.float32(-1e9)))
+        barred_before, barred = (
+            self._tensor(np.where(allowed, np.float32(0), np.float32(-1e9)))
+            for allowed in (lesson.choices, lesson.next_choices)
+        )
         choice = self._tensor(lesson.choice)[:, None]
         reward, discount = self._tensor(lesson.reward), self._tensor(lesson.discount)
         if self.updates < self._settings.sprint:
@@ -117,6 +128,9 @@ class NetworkQ(Q):
                 target = torch.addcmul(reward[rows], discount[rows], future)
             scores = self._scores(self._online, lesson.before.part(rows))
             estimate = scores.gather(1, choice[rows])[:, 0]
+            if self._settings.action_gap:
+                top = (scores.detach() + barred_before[rows]).amax(1)
+                target = self._widened(target, estimate.detach(), top)
             if self._fade is None:
                 loss = functional.huber_loss(estimate, target)
             else:
@@ -124,6 +138,13 @@ class NetworkQ(Q):
             if not np.isfinite(loss.item()):
                 raise GndslError("The loss is not finite. Try a lower `learning_rate`.")
             self._descend(list(torch.autograd.grad(loss, self._live)))
+
+    def _widened(self, target: Tensor, estimate: Tensor, top: Tensor) -> Tensor:
+        share = self._settings.action_gap
+        if self._fade is None:
+            return target + share * (estimate - top).clamp(max=0)
+        gap = functional.logsigmoid(estimate) - functional.logsigmoid(top)
+        return target * (share * gap.clamp(max=0)).exp()
 
     @torch.no_grad()
     def _descend(self, gradients: list[Tensor]) -> None:

@@ -48,6 +48,7 @@ class MachineValues(Level):
         gain = discount * self.potentials[step.after.progress] - self.potentials[before.progress]
         return Lesson(
             self.encode(before),
+            before.offered,
             actions,
             (self.unit * (reward / self._stake + gain)).astype(np.float32),
             discount.astype(np.float32),
@@ -63,7 +64,7 @@ class QRMPolicy(ValuePolicy):
         self._progress = np.zeros(lanes, np.intp)
         each_step = task.plan.rewards.step.value
         if each_step is not None and each_step <= 0:  # or else a loop may be the best there is
-            self._discourage_revisits(self.values.discount, self.values.unit)
+            self._discourage_revisits(self.values.discount, self.values.unit * self.values.q.gain)
 
     def act(self, lanes: Ints, now: Situation) -> Ints:
         self._progress[lanes] = now.progress

@@ -26,8 +26,12 @@ class Selector(Level):
         if settings.table:
             self.q = TableQ(example, len(task.options), OPTION_MEMORY)
         else:
-            own = settings.model_copy(update={"learning_rate": settings.selector_learning_rate})
-            self.q = NetworkQ(example, len(task.options), own, seed)
+            own = {
+                "learning_rate": settings.selector_learning_rate,
+                "weight_decay": settings.selector_weight_decay,
+                "action_gap": 0,
+            }
+            self.q = NetworkQ(example, len(task.options), settings.model_copy(update=own), seed)
 
     def encode(self, at: Situation) -> Encoded:
         return self.encoder(
@@ -115,8 +119,10 @@ class OptionLog(SlotPart):
         after = replay.situations(lanes, self.ends[slots])
         goes_on = np.isin(replay.ending[last_slots], (Ending.NONE, Ending.TIMED_OUT))
         discount = goes_on * selector.discounts(self.ends[slots] - times)
+        before = replay.situations(lanes, times)
         return Lesson(
-            selector.encode(replay.situations(lanes, times)),
+            selector.encode(before),
+            self._task.options.choices(before),
             self.credited[slots].astype(np.intp),
             # A table needs no scale, and would mix the old one with the new.
             self.payoff[slots] / np.float32(1 if isinstance(selector.q, TableQ) else self.scale),

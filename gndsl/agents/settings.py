@@ -38,14 +38,18 @@ class Settings(BaseModel):
     polyak: float = Field(0.07, gt=0, le=1)
     discount: float | None = Field(None, gt=0, lt=1)
     view: int = Field(3, ge=0, le=32)
-    hindsight: float = Field(0.3, ge=0, le=1)
+    hindsight: float = Field(0.2, ge=0, le=1)
+    roaming: float = Field(0.25, ge=0, lt=1)
+    action_gap: float = Field(0.7, ge=0, le=0.95)
     epsilon_max: float = Field(0.5, ge=0, le=1)
     epsilon_min: float = Field(0.05, ge=0, le=1)
     persistence: int = Field(1, ge=1, le=10_000)
     attempts: int = Field(50, ge=1, le=10_000)
-    revisit_penalty: float = Field(2.0, ge=0)
+    revisit_penalty: float = Field(3.0, ge=0)
+    detour_after: float = Field(0.8, ge=0)
     shaping: float = Field(1.0, ge=0)
     selector_learning_rate: float = Field(1.5e-3, gt=0)
+    selector_weight_decay: float = Field(1.5, ge=0)
     selector_warm_up: int = Field(8192, ge=0)
     selector_discount: float = Field(0.99, gt=0, lt=1)
     selector_epsilon: float = Field(0.3, ge=0, le=1)
@@ -103,6 +107,7 @@ FOR_FLAT_AGENTS: dict[str, Any] = {
     "learning_rate_halving": 1000,
     "weight_decay": 0,
     "sprint": 0,
+    "action_gap": 0.4,
 }
 
 # Nothing says how such a world's actions move the agent, so it explores more before it learns.
@@ -126,18 +131,22 @@ PAPER: dict[str, Any] = {
     "selector_learning_rate": 1e-3,
     "learning_rate_halving": 0,
     "weight_decay": 0,
+    "selector_weight_decay": 0,
     "sprint": 0,
     "gradient_clip": 1,
     "polyak": 1e-4,
     "discount": 0.99,
     "selector_discount": 0.99,
     "hindsight": 0.5,
+    "roaming": 0,
+    "action_gap": 0,
     "epsilon_max": 0.95,
     "epsilon_min": 0.1,
     "selector_epsilon": 0.5,
     "attempts": 75,
     "rho": 0.1,
     "revisit_penalty": 0,
+    "detour_after": 0,
     "shaping": 0,
 }
 PAPER_IMAGES: dict[str, Any] = {

@@ -39,6 +39,10 @@ class ValuePolicy(Policy):
 
     def begin(self, lanes: Ints, first: Situation) -> None:
         self.age[lanes] = 0
+        self._forget(lanes)
+
+    def _forget(self, lanes: Ints) -> None:
+        """These lanes have made progress, so where they have been no longer matters."""
         self._revisits.forget(lanes)
 
     def _act_on(self, lanes: Ints, now: Situation, scores: NDArray[np.float32]) -> Ints:
@@ -60,7 +64,7 @@ class ValuePolicy(Policy):
         if len(over):
             self._finish(lanes, over, before, step)
             self.age[lanes[over]] = 0
-            self._revisits.forget(lanes[moved])
+            self._forget(lanes[moved])
 
     def _moved(self, lanes: Ints, before: Situation, step: Step) -> Bools:
         """Whether each lane made progress on this step."""
@@ -79,13 +83,12 @@ class ValuePolicy(Policy):
     def weights(self) -> Arrays:
         weights: Arrays = {}
         for name, level in self._levels().items():
-            weights |= prefixed(name, level.q.weights() | level.encoder.state())
+            weights |= prefixed(name, level.weights())
         return weights
 
     def load_weights(self, weights: Mapping[str, NDArray[Any]]) -> None:
         for name, level in self._levels().items():
-            level.q.load_weights(under(name, weights))
-            level.encoder.restore(under(name, weights))
+            level.load_weights(under(name, weights))
 
 
 class ValueLearner(ValuePolicy, Learner):

@@ -140,6 +140,7 @@ def _from_network(new: Controller, fit: _Fit, settings: Settings, weights: Weigh
     first, seen = weights["first.weight"], fresh["first.weight"].shape[1] - new.width
     old = fit.controller(settings, first.shape[1] - seen, len(weights["centre"]))
     theirs, ours = old.encoder.names(), new.encoder.names()
+    fit.skills[new.roaming_skill] = old.roaming_skill
     columns = fit.columns(theirs, ours)
     # A new input starts with no effect, and a new skill as the mean of the old ones.
     layer = np.where(columns >= 0, first[:, columns], 0)

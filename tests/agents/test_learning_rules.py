@@ -47,7 +47,7 @@ class Scripted(GNetLearner):
     def taught(self):
         """(goal, its x, the agent's x after the step, reward, whether it bootstraps)"""
         told = self.controller.sample(self.replay, self.rng, 2000)
-        lesson, options, after = self.controller.lesson(*told), told[1], told[3].after
+        lesson, options, after = self.controller.lesson(told), told.options, told.step.after
         targets = np.nan_to_num(self.task.options.positions(options, after.rows)[:, 0], nan=-1)
         names = [self.task.options[option].name for option in options]
         columns = (targets, after.rows[:, 0], lesson.reward, lesson.discount > 0)

@@ -103,7 +103,7 @@ def test_only_the_pursued_goal_is_taught_and_hindsight_takes_the_options_last_st
     targets = learner.task.options.positions(options, before.rows)[to_exit, 0]
     assert set(targets) == {99, 6}
     assert 0.4 < (targets == 6).mean() < 0.6
-    lesson = learner.controller.lesson(*told)
+    lesson = learner.controller.lesson(told)
     assert set(lesson.reward[to_exit][targets == 99]) == {0}
     assert set(told[3].after.rows[to_exit & (lesson.reward == 1), 0]) == {6}
 

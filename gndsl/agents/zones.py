@@ -1,0 +1,58 @@
+"""The circles that a spec draws round landmarks, as with `near(agent, box, 1.5)`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gndsl.agents.situation import Bools
+from gndsl.agents.task import Task
+from gndsl_compiler.plan import Expr, walk
+
+MOST_ZONES = 16
+EMPHASIS = 1.5
+FADE_STEPS = 2
+PARTS = ("edge", "edge ahead", "edge aside", "entered by a step")
+
+
+class Zones:
+    """A sense of each circle's edge.
+
+    Whether one step crosses it can decide an episode, and a landmark's offset hardly shows that.
+    """
+
+    def __init__(self, task: Task, landmarks: Sequence[int]) -> None:
+        """`landmarks` has the first column of each, in the order of their offsets."""
+        columns = task.rule.layout.columns
+        order = {
+            name: landmarks.index(c.start) for name, c in columns.items() if c.start in landmarks
+        }
+        parts = (part for predicate in task.plan.predicates for part in walk(predicate))
+        circles = filter(None, (_circle(part, task.plan.agent) for part in parts))
+        found = sorted({(order[name], r) for name, r in circles if name in order})[:MOST_ZONES]
+        self.landmarks = [landmark for landmark, _ in found]
+        self._radii = np.array([r / task.interface.stride for _, r in found], np.float32)
+
+    def __call__(self, offsets: NDArray[np.complex64], present: Bools) -> list[NDArray[np.float32]]:
+        """[n, zones] for each of `PARTS`, from the landmarks' offsets in steps."""
+        if not self.landmarks:
+            return []
+        offsets, shown = (
+            offsets[:, self.landmarks],
+            present[:, self.landmarks] * np.float32(EMPHASIS),
+        )
+        away = np.abs(offsets)
+        edge = shown * np.exp(np.minimum(self._radii - away, 0) / FADE_STEPS)
+        toward = offsets * (edge / np.maximum(away, 0.1))
+        return [edge, toward.real, toward.imag, shown * (np.abs(offsets - 1) < self._radii)]
+
+
+def _circle(test: Expr, agent: Expr | None) -> tuple[str, float] | None:
+    """The landmark and radius, if this compares the agent's distance from one with a constant."""
+    if test.op not in ("lt", "le", "gt", "ge"):
+        return None
+    for distance, radius in (test.args, test.args[::-1]):
+        if distance.op == "distance" and radius.value is not None and agent in distance.args:
+            other = distance.args[distance.args[0] == agent]
+            return (other.name, radius.value) if other.name else None
+    return None
