@@ -12,27 +12,31 @@ from trials import EXAMPLES, scored, trained
 FRAMES = {"four_rooms": 700_000, "kitchen": 200_000}
 REAL_PLANS = Path(__file__).parents[2] / "shared/data/kitchens.json"
 
+FIRST_SEED = 900_030
+"""Defaults were tuned on other seeds. Of 1,000 plans, this starts just after the 30 trained on."""
+
 # example -> {where it is scored: (the kitchen's plans, least success)}
 TESTS = {
     "four_rooms": {"four rooms": (None, 0.98)},
     "kitchen": {
         "30 generated plans": (30, 0.98),
         "30 real plans, never trained on": (str(REAL_PLANS), 0.95),
-        "generated plans, never trained on": ("unseen", 0.9),
+        "generated plans, never trained on": (1000, 0.9),
     },
 }
 
 
 def trial(example: str, places: dict, frames: int, episodes: int, seed: int) -> dict:
+    first = f"--seed={FIRST_SEED}"
     with trained(example, "--frames", frames, "--seed", seed) as (run, cost):
         return cost | {
-            place: scored(run, episodes, ["--env-arg", f"plans={plans}"] if plans else [])
+            place: scored(run, episodes, [first, *[f"--env-arg=plans={plans}"] * bool(plans)])
             for place, (plans, _) in places.items()
         }
 
 
 def shortest(plans: str | int | None, episodes: int) -> float:
-    seeds = range(episodes)
+    seeds = range(FIRST_SEED, FIRST_SEED + episodes)
     return kitchen.mean_steps({"plans": plans}, seeds) if plans else four_rooms.mean_steps(seeds)
 
 
