@@ -16,6 +16,8 @@ from gndsl_compiler.targets.automaton import Automaton
 
 MOST_VALUES = 100_000
 """The most observations, times actions, times goals or machine states, that get a table."""
+MOST_WAYPOINTS, MOST_WAYPOINT_VALUES = 200, 1_000_000
+"""Waypoints slow a table's every step, but a network may never find its way in a large maze."""
 _STEPS, _EPISODE = 600, 20
 _MOST_READINGS = 4  # different rows of features for one observation, on average
 
@@ -53,8 +55,12 @@ def as_played(interface: Interface, settings: Settings) -> Interface:
 def _has_few_states(task: Task, source: Source) -> bool:
     plan, interface = task.plan, task.interface
     observations = math.prod(a.size ** math.prod(a.shape) for a in interface.arrays.values())
-    stages = len(plan.states) if isinstance(plan, Automaton) else len(task.options)
-    if observations * len(interface.actions) * stages > MOST_VALUES:
+    values, own = observations * len(interface.actions), task.options.wait + 1
+    stages = len(plan.states) if isinstance(plan, Automaton) else own
+    waypoints = len(task.options) - own
+    if values * stages > MOST_VALUES:
+        return False
+    if waypoints > MOST_WAYPOINTS or values * waypoints > MOST_WAYPOINT_VALUES:
         return False
     read = (*plan.predicates, plan.rewards.step)
     if any(part.op == "steps" for expr in read for part in walk(expr)):

@@ -143,3 +143,16 @@ def test_it_learns_in_the_kitchen(settings):
     play(learner, source, 80 if not settings else 12)
     assert learner.controller.q.updates
     assert np.isfinite(learner.weights()["map.places"]).all()
+
+
+@pytest.mark.parametrize(("candidates", "table"), [(200, True), (201, False)])
+def test_a_large_maze_keeps_its_table_unless_the_candidates_are_very_many(candidates, table):
+    hall = " ".join(["S" + "." * 29, *["." * 30] * 28, "." * 29 + "E"])
+    spec = f"""net Hall
+space {{ agent, exit: point }}
+goal Exit when agent == exit
+start -> Exit -> end
+candidate C[n in 1..{candidates}] when agent == (n % 30, n // 30)
+"""
+    learner, _ = prepare(spec, lambda: gndsl.make("maze", map=hall), "haigo")
+    assert learner.settings.table is table
