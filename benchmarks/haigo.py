@@ -33,7 +33,7 @@ WALKS, WALK_STEPS = 40, 500
 
 
 def race(spec: str, maze: Layout, agent: str, table: bool, seed: int) -> dict:
-    """The frames until the greedy policy first has 95% of the best score, and until it holds that.
+    """The frames until an episode is paid, until 95% of the best score, and until that holds.
 
     It has `gndsl train`'s learner and settings, and is only checked more often.
     """
@@ -51,15 +51,18 @@ def race(spec: str, maze: Layout, agent: str, table: bool, seed: int) -> dict:
         policy = kind.policy(task, settings, judge.size)
         runner = Episodes(world, task, learner, training_seeds(seed), PATIENCE)
         first, streak, due = MOST_FRAMES, [], FIRST_LOOK
+        paid = MOST_FRAMES
         while len(streak) < HELD and due < MOST_FRAMES:
             while runner.frames < due:
-                runner.step()
+                if any(episode.payoff for episode in runner.step()):
+                    paid = min(paid, runner.frames)
             due = runner.frames * LOOK_GROWTH
             policy.load_weights(learner.weights())
             good = evaluate(judge, task, policy, [0]).score >= 0.95 * maze.best_score
             streak = [*streak, runner.frames] if good else []
             first = min([first, *streak])
-    return {"first": first, "held": streak[0] if len(streak) == HELD else MOST_FRAMES}
+    held = streak[0] if len(streak) == HELD else MOST_FRAMES
+    return {"paid": paid, "first": first, "held": held}
 
 
 def judge(spec: str, table: bool, frames: int, seed: int) -> dict:
@@ -124,7 +127,7 @@ class Study:
     def raced(self, key: str, spec, agent: str, table: bool = True) -> dict:
         key = f"{'tables' if table else 'networks'}, {agent}, {key}"
         runs = self.each_seed(key, lambda seed: race(spec(seed), self.maze, agent, table, seed))
-        means = {measure: fmean(run[measure] for run in runs) for measure in ("first", "held")}
+        means = {measure: fmean(run[measure] for run in runs) for measure in runs[0]}
         self.report(f"{key}, frames", means["first"])
         self.report(f"{key}, frames to hold", means["held"])
         return means
@@ -165,6 +168,9 @@ class Study:
             what = f"{'tables' if table else 'networks'}, {key}, haigo over hdqn"
             self.report(what, ours["first"] / theirs["first"], most=most)
             self.report(f"{what}, to hold", ours["held"] / theirs["held"])
+            # A critic has no evidence until an episode is paid, so none can get below this.
+            self.report(f"{what}, at best", theirs["paid"] / theirs["first"])
+        self.raced("only the right candidates", partial(maze.spec, maze.on_the_way), "hdqn", table)
         self.raced("no candidates", partial(maze.spec, []), "gnet", table)
 
     def discovery(self) -> None:
