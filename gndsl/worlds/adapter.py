@@ -38,8 +38,8 @@ log = logging.getLogger("gndsl")
 class Adapter:
     """Follows an environment that somebody else steps, through `begin` and `advance`."""
 
-    stride = 1.0
-    """How far one step moves the agent."""
+    stride: float | None = None
+    """How far one step moves the agent, if that need not be measured."""
     turn = math.pi / 2
     """How far one step turns it."""
     lanes = 64

@@ -8,13 +8,17 @@ from collections.abc import Sequence
 from contextlib import closing
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gndsl.worlds.interface import Interface
 from gndsl.worlds.registry import Source
 from gndsl.worlds.world import Packer, Probe, Reading
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.plan import Reader
-from gndsl_compiler.semantics.layout import RowLayout
+from gndsl_compiler.model import GoalNet
+from gndsl_compiler.semantics.batch import ARRAYS
+from gndsl_compiler.semantics.evaluate import Evaluator
+from gndsl_compiler.semantics.layout import Layout, RowLayout
+from gndsl_compiler.targets.base import Target
 
 STEPS = 1500
 SLOW_STEPS = 100
@@ -25,7 +29,7 @@ FIRST_SEED = 1_500_000_000  # apart from the seeds of training, validation and e
 log = logging.getLogger("gndsl")
 
 
-def survey(source: Source, plan: Reader) -> Interface:
+def survey(source: Source, plan: GoalNet | Target) -> Interface:
     with closing(source.make()) as adapter:
         actions = adapter.action_names()
         probe = Probe(adapter, plan.space)
@@ -40,10 +44,12 @@ def survey(source: Source, plan: Reader) -> Interface:
         has_effect: set[int] = set()
         repeatable = True
         results: dict[tuple[int, int], int] = {}
+        moves = []
         for step in range(1, (SLOW_STEPS if adapter.slow else STEPS) + 1):
             action = rng.randrange(len(actions))
             after, terminated, truncated = probe.step(action)
             readings.append(after)
+            moves.append((before[1], after[1]))
             was, now = _snapshot(before), _snapshot(after)
             if before[2] >> action & 1:
                 idle[action] += 1
@@ -63,13 +69,26 @@ def survey(source: Source, plan: Reader) -> Interface:
         always_offered=tuple(action not in withheld for action in range(len(actions))),
         repeatable=repeatable or adapter.repeatable,
         reach=reach,
-        stride=adapter.stride,
+        stride=adapter.stride or _stride(plan, np.array(moves, np.float64)),
         turn=adapter.turn,
         lanes=adapter.lanes,
         slow=adapter.slow,
     )
     _check_values(interface, readings)
     return interface
+
+
+def _stride(plan: GoalNet | Target, moves: NDArray[np.float64]) -> float:
+    """One of the agent's longer steps, from [steps, before and after, features]. Jumps are rare."""
+    layout = RowLayout(Layout(plan.space), [plan.agent] if plan.agent else [])
+    if plan.agent is None or layout.history:
+        return 1.0
+    readers = Evaluator(layout, ARRAYS).components(plan.agent)[:2]
+    with np.errstate(all="ignore"):
+        across, along = (read(moves[:, 1].T) - read(moves[:, 0].T) for read in readers)
+    lengths = np.atleast_1d(np.hypot(across, along))
+    lengths = lengths[np.isfinite(lengths) & (lengths > 0)]
+    return float(np.quantile(lengths, 0.8, method="lower")) if len(lengths) else 1.0
 
 
 def _check_values(interface: Interface, readings: Sequence[Reading]) -> None:

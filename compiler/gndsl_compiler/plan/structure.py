@@ -108,7 +108,7 @@ class Flow:
     syncs: tuple[Sync, ...]
 
 
-class Reader(Protocol):
+class PlanTables(Protocol):
     """All that a net or any of its targets reads from an environment."""
 
     @property
@@ -121,7 +121,7 @@ class Reader(Protocol):
     def rewards(self) -> Rewards: ...
 
 
-class Plan(Reader, Protocol):
+class Plan(PlanTables, Protocol):
     """All that stepping needs. A `GoalNet` is one, and so is the `gnet` target."""
 
     @property

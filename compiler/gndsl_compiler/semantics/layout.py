@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gndsl_compiler.plan import WIDTHS, Expr, Feature, Reader, walk
+from gndsl_compiler.plan import WIDTHS, Expr, Feature, PlanTables, walk
 
 
 class Layout:
@@ -33,7 +33,7 @@ class RowLayout:
                     self.width += WIDTHS[part.type]
 
     @classmethod
-    def of(cls, plan: Reader, extra: Iterable[Expr] = ()) -> "RowLayout":
+    def of(cls, plan: PlanTables, extra: Iterable[Expr] = ()) -> "RowLayout":
         towards = [goal.toward for goal in plan.goals if goal.toward]
         return cls(Layout(plan.space), [*plan.predicates, plan.rewards.step, *towards, *extra])
 

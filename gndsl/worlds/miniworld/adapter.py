@@ -34,6 +34,7 @@ _PICKUP = int(MiniWorldEnv.Actions.pickup)
 
 class MiniworldAdapter(ObjectAdapter[Selection]):
     _scene: Scene
+    stride: float
 
     def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
         super().__init__(env, labeller, pixels)
