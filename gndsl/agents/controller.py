@@ -15,7 +15,6 @@ from gndsl.agents.replay import Replay
 from gndsl.agents.settings import Settings
 from gndsl.agents.situation import Bools, Ending, Floats, Ints, Situation, Step
 from gndsl.agents.task import Task
-from gndsl.worlds.interface import Frames
 
 HORIZON = 1.7
 """The discount's horizon, over the steps that a goal usually takes: some take longer."""
@@ -23,6 +22,7 @@ ROAMING_STEPS = 2.5
 """How near a roaming agent must come to its point."""
 ROAMING_WAIT = 400
 """Goals come first: roaming is taught after this many updates, and used after as many again."""
+_TIE = 1e-9
 
 
 class Told(NamedTuple):
@@ -58,6 +58,7 @@ class Controller(Level):
         example = self._encode(task.blank(), np.zeros(1, np.intp))
         self.width = example.inputs.shape[1]
         self.q = action_values(task, settings, example, seed, hope=1, fade=math.log(self.discount))
+        self._step_reward = task.rule.function(task.plan.rewards.step)
         self._agent = task.rule.function(task.plan.agent) if task.plan.agent else None
 
     @property
@@ -93,9 +94,8 @@ class Controller(Level):
         """
         lanes, times = replay.draw_steps(rng, n)
         aids = self._settings.aids
-        slots, next_slots = replay.slot(lanes, times), replay.slot(lanes, times + 1)
-        before, after = replay.situations(lanes, times), replay.frames.take(next_slots)
-        features = after.rows[:, : self._task.rule.layout.width]
+        slots = replay.slot(lanes, times)
+        before, actions, frames, terminated = replay.steps(lanes, times)
 
         others = self._task.options.draw(rng, before.progress)
         options = np.where(
@@ -115,14 +115,13 @@ class Controller(Level):
             moved = np.flatnonzero(wanted & replay.linked(lanes, times, later) & ~lost)
             where = moved[:, None], columns[moved, None] + np.arange(2)
             stood = self._agent(replay.frames.rows[futures[moved]])[:, :2]
-            before.rows[where] = features[where] = stood
+            before.rows[where] = frames.features[where] = stood
 
         # The net judges every step afresh, so guards and rival goals count as they really would.
-        frames = Frames(after.observation, features, after.offered)
-        step = self._task.referee.advance(before, frames, replay.terminated[next_slots])
+        step = self._task.referee.advance(before, frames, terminated)
         roaming = self.roams and self.updates >= ROAMING_WAIT
         points = self._roaming_points(replay, rng, lanes, times) if roaming else None
-        return Told(before, options, replay.action[slots].astype(np.intp), step, points)
+        return Told(before, options, actions, step, points)
 
     def _roaming_points(
         self, replay: Replay, rng: np.random.Generator, lanes: Ints, times: Ints
@@ -152,8 +151,11 @@ class Controller(Level):
             reached[at] = left[at] < ROAMING_STEPS * self._task.interface.stride
             goes_on[at], waiting[at] = ~reached[at] & ~step.lost[at], False
         reward = reached.astype(np.float32)
-        # Waiting pays for each step survived, and in full once an event moves the net on.
-        reward[waiting] = np.where(goes_on[waiting], 1 - self.discount, 1)
+        if waiting.any():
+            # Waiting pays for each step survived, and in full once an event moves the net on,
+            # unless that step pays less than the one before it.
+            welcome = ~(step.reward < self._step_reward(before.rows) - _TIE)
+            reward[waiting] = np.where(goes_on, 1 - self.discount, welcome)[waiting]
         reward[step.lost] = 0
         # A penalty beyond the usual cost of a step counts as the delay that would cost the
         # selector as much, so that routes avoid it. The cap keeps values beyond it learnable.

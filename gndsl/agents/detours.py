@@ -10,6 +10,7 @@ from gndsl.agents.task import Task
 CELL_STEPS = 2
 CELLS = 32
 """Ground is remembered on a grid of this many cells a side, which wraps round."""
+AT_TARGET_STEPS = 3
 GIVE_UP = 0.5
 """A detour that finds no new ground ends after this share of the wait that begins one."""
 FIRST_LENGTH = 0.7
@@ -57,6 +58,8 @@ class Detours:
         self._start_afresh(lanes[arrived | (away & (stalled >= GIVE_UP * self._patience))])
         if len(stuck):
             targets = self._task.options.positions(options[stuck], now.rows[stuck]) @ (1, 1j)
+            # An agent that is at its target may be waiting or working there.
+            targets[np.abs(targets - here[stuck]) < AT_TARGET_STEPS * interface.stride] = np.nan
             self._start_afresh(lanes[stuck])
             made = self._made[lanes[stuck]]
             self._made[lanes[stuck]] += 1

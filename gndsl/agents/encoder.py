@@ -111,15 +111,12 @@ class Encoder(Part):
             self._scalars += rest
 
     def _numbers(
-        self, observation: NDArray[np.void], rows: Floats | None, target: Target | None = None
+        self, observation: NDArray[np.void], rows: Floats, target: Target | None = None
     ) -> Block:
         """The inputs of unknown scale. With no target, the agent's place stands for one's."""
         n = len(observation)
-        scalars = (
-            np.full((n, len(self._scalars)), np.nan) if rows is None else rows[:, self._scalars]
-        )
         vectors = [observation[name].reshape(n, -1) for name in self._vectors]
-        blocks = [*vectors, scalars]
+        blocks = [*vectors, rows[:, self._scalars]]
         if self._places_target:
             place = target.position if target else self._frame(observation, rows)[0].view("f4")
             blocks.append(place)
@@ -137,7 +134,7 @@ class Encoder(Part):
         self,
         observation: NDArray[np.void],
         film: Film,
-        rows: Floats | None,
+        rows: Floats,
         target: Target | None,
         progress: Bools | None,
     ) -> Encoded:
@@ -154,22 +151,21 @@ class Encoder(Part):
             centres = np.where(present, places, here)
             return [close(observation, centres, quarters) for _, close in self._views]
 
-        if rows is not None:
-            angles = np.nan_to_num(rows[:, self._headings])
-            blocks += [rows[:, self._flags], np.cos(angles) / 2, np.sin(angles) / 2]
-            blocks += [one_hot(rows[:, column], size) for column, size in self._enums]
-            places = _places(rows, self._points)
-            offsets, present = _offsets(places, here, turn)
-            bearings = self._bearings(offsets, present)
-            blocks += bearings + self._zones(offsets, present)
-            if self._gated and progress is not None:
-                blocks += _gate(progress, offsets, bearings)
-            if self._overview:
-                first, second = self._pairs
-                apart = np.abs(offsets[:, first] - offsets[:, second])
-                apart = np.concatenate([apart, np.abs(offsets)], axis=1)
-                blocks += [apart / self._far - 1, np.maximum(2.4 - 1.4 * apart, 0)]
-                blocks += around(places, present)
+        angles = np.nan_to_num(rows[:, self._headings])
+        blocks += [rows[:, self._flags], np.cos(angles) / 2, np.sin(angles) / 2]
+        blocks += [one_hot(rows[:, column], size) for column, size in self._enums]
+        places = _places(rows, self._points)
+        offsets, present = _offsets(places, here, turn)
+        bearings = self._bearings(offsets, present)
+        blocks += bearings + self._zones(offsets, present)
+        if self._gated and progress is not None:
+            blocks += _gate(progress, offsets, bearings)
+        if self._overview:
+            first, second = self._pairs
+            apart = np.abs(offsets[:, first] - offsets[:, second])
+            apart = np.concatenate([apart, np.abs(offsets)], axis=1)
+            blocks += [apart / self._far - 1, np.maximum(2.4 - 1.4 * apart, 0)]
+            blocks += around(places, present)
 
         distance = np.zeros(n, np.float32)
         if target is not None:
@@ -241,7 +237,7 @@ class Encoder(Part):
         return [("goal", goal.name, 0) for goal in self._task.plan.goals if self._augmented]
 
     def _unplaced(
-        self, observation: NDArray[np.void], rows: Floats | None, target: Target | None = None
+        self, observation: NDArray[np.void], rows: Floats, target: Target | None = None
     ) -> list[Block]:
         """The plain numbers and the categories."""
         # asinh leaves usual values as they are and tames those far outside the sample.
@@ -249,13 +245,13 @@ class Encoder(Part):
         hot = [one_hot(observation[name], size) for name, size in self._categories.items()]
         return [np.where(np.isfinite(numbers), numbers, 0), *hot]
 
-    def _frame(self, observation: NDArray[np.void], rows: Floats | None) -> tuple[Places, Block]:
+    def _frame(self, observation: NDArray[np.void], rows: Floats) -> tuple[Places, Block]:
         """Where the agent stands and its heading, each [n, 1]."""
         if self._pose:
             pose = observation[self._pose]
             return _places(pose, [0]), pose[:, 2:]
         pose = np.zeros((len(observation), 3), np.float32)
-        if self._agent and rows is not None:
+        if self._agent:
             known = 3 if self._agent_has_heading else 2
             pose[:, :known] = np.nan_to_num(self._agent(rows)[:, :known])
         return _places(pose, [0]), pose[:, 2:]

@@ -4,14 +4,14 @@ import math
 import random
 from contextlib import closing
 
-from gndsl.agents.settings import Settings
+from gndsl.agents.settings import MOST_STEPS, Settings
 from gndsl.agents.task import Task
 from gndsl.worlds.interface import Interface
 from gndsl.worlds.registry import Source
 from gndsl.worlds.survey import FIRST_SEED
 from gndsl.worlds.world import Probe
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.plan import walk
+from gndsl_compiler.plan import STEPS, walk
 from gndsl_compiler.targets.automaton import Automaton
 
 MOST_VALUES = 100_000
@@ -36,7 +36,8 @@ def fit(settings: Settings, task: Task, source: Source) -> Settings:
         adapter = source.make()
         with closing(adapter):
             Probe(adapter, task.plan.space).reset(FIRST_SEED)
-            settings = settings.model_copy(update={"time_limit": adapter.time_limit()})
+            limit = min(adapter.time_limit(), MOST_STEPS)
+            settings = settings.model_copy(update={"time_limit": limit})
     if settings.reward == "score" and task.plan.continuing:
         raise GndslError(
             f"{task.plan.name} has no `end`, so it has no score to learn from. "
@@ -62,8 +63,7 @@ def _has_few_states(task: Task, source: Source) -> bool:
         return False
     if waypoints > MOST_WAYPOINTS or values * waypoints > MOST_WAYPOINT_VALUES:
         return False
-    read = (*plan.predicates, plan.rewards.step)
-    if any(part.op == "steps" for expr in read for part in walk(expr)):
+    if task.reads_steps or STEPS in walk(plan.rewards.step):
         return False
     # The features are part of a table's key, and may say far more than the observation does.
     adapter, rng, seen = source.make(), random.Random(0), set()

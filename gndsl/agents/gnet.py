@@ -31,12 +31,12 @@ class GNetPolicy(ValuePolicy):
         self.selector = self.selector_kind(task, settings, seed + 1)
         self.option = np.full(lanes, UNCHOSEN, np.intp)
         self._limits = self._option_limits()
-        self._discourage_revisits(self.controller.discount, self.controller.q.gain)
-        # Only where the world is repeatable can staying put never be of use.
-        patience = settings.detour_after * task.interface.reach * task.interface.repeatable
-        self._detours = (
-            Detours(task, lanes, patience) if patience and self.controller.roams else None
-        )
+        self._detours: Detours | None = None
+        # Where time or chance can bring a goal about, standing still is no sign of being stuck.
+        if task.interface.repeatable and not task.reads_steps:
+            self._discourage_revisits(self.controller.discount, self.controller.q.gain)
+            if settings.detour_after and self.controller.roams:
+                self._detours = Detours(task, lanes, settings.detour_after * task.interface.reach)
 
     def _option_limits(self) -> Floats:
         limits = self.task.options.time_limits
@@ -62,7 +62,8 @@ class GNetPolicy(ValuePolicy):
         points = None
         if self._detours and self.controller.can_roam:
             points = self._detours.points(lanes, now, options)
-        return self._act_on(lanes, now, self.controller.scores(now, options, points))
+        scores = self.controller.scores(now, options, points)
+        return self._act_on(lanes, now, scores, hurried=options != self.task.options.wait)
 
     def _choices(self, lanes: Ints, at: Situation) -> Bools:
         return self.task.options.valid(at.progress)
@@ -91,7 +92,7 @@ class GNetLearner(GNetPolicy, ValueLearner):
         self.log = OptionLog(task, self.replay, settings)
         self.selector_debt = 0.0
         self.had_choice = False
-        self._rewards = np.zeros((lanes, int(self._limits.max())))
+        self._rewards = np.zeros((lanes, 1))  # of each step of the option under way
 
     def _select(self, lanes: Ints, at: Situation, valid: Bools) -> Ints:
         self.had_choice = self.had_choice or int(valid.sum()) > len(valid)
@@ -111,6 +112,8 @@ class GNetLearner(GNetPolicy, ValueLearner):
 
     def _remember(self, lanes: Ints, before: Situation, actions: Ints, step: Step) -> None:
         self.replay.add(lanes, actions, self.option[lanes], step)
+        if self.age.max() == self._rewards.shape[1]:
+            self._rewards = np.hstack([self._rewards, np.zeros_like(self._rewards)])
         self._rewards[lanes, self.age[lanes]] = self._extrinsic(step, self._steps[lanes])
         if self.settings.table:
             taught = self.task.options.taught(self.rng, before.progress, self.option[lanes])

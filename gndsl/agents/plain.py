@@ -26,14 +26,13 @@ class PlainEncoder(Encoder):
         self,
         observation: NDArray[np.void],
         film: Film,
-        rows: Floats | None,
+        rows: Floats,
         target: Target | None,
         progress: Bools | None,
     ) -> Encoded:
         blocks = self._unplaced(observation, rows)
-        if rows is not None:
-            blocks.append(rows[:, self._flags])
-            blocks += [one_hot(rows[:, column], size) for column, size in self._enums]
+        blocks.append(rows[:, self._flags])
+        blocks += [one_hot(rows[:, column], size) for column, size in self._enums]
         films = self._camera.split(film)
         films += [self._grid(observation, name) for name in self._legends]
         if self._pose:
@@ -86,14 +85,13 @@ class Keys(Encoder):
         self,
         observation: NDArray[np.void],
         film: Film,
-        rows: Floats | None,
+        rows: Floats,
         target: Target | None,
         progress: Bools | None,
     ) -> Encoded:
         n = len(observation)
         blocks: list[Block] = [observation[name].reshape(n, -1) for name in self._categories]
-        if rows is not None:
-            blocks.append(rows.take(self._read, axis=1))
+        blocks.append(rows.take(self._read, axis=1))
         if target is not None:
             blocks.append(target.skill[:, None])
         if progress is not None:

@@ -10,7 +10,6 @@ from gndsl.agents.settings import Settings
 from gndsl.agents.situation import Floats, Ints, Situation, Step
 from gndsl.agents.stepping import ValueLearner, ValuePolicy
 from gndsl.agents.task import Task
-from gndsl.worlds.interface import Frames
 from gndsl_compiler.semantics.batch import RUNNING
 
 VALUE_UNIT = 4.0
@@ -63,7 +62,8 @@ class QRMPolicy(ValuePolicy):
         self.values = MachineValues(task, settings, seed)
         self._progress = np.zeros(lanes, np.intp)
         each_step = task.plan.rewards.step.value
-        if each_step is not None and each_step <= 0:  # or else a loop may be the best there is
+        loops_may_pay = each_step is None or each_step > 0 or task.may_wait
+        if task.interface.repeatable and not loops_may_pay:
             self._discourage_revisits(self.values.discount, self.values.unit * self.values.q.gain)
 
     def act(self, lanes: Ints, now: Situation) -> Ints:
@@ -117,17 +117,14 @@ class QRMLearner(QRMPolicy, ValueLearner):
     def retell(self, lanes: Ints, times: Ints, states: Ints) -> Lesson:
         """Stored steps as they would have gone from these machine states."""
         replay = self.replay
-        slots, next_slots = replay.slot(lanes, times), replay.slot(lanes, times + 1)
-        before = replay.situations(lanes, times)._replace(progress=states)
-        after = replay.frames.take(next_slots)
-        features = after.rows[:, : self.task.rule.layout.width]
-        frames = Frames(after.observation, features, after.offered)
-        step = self.task.referee.advance(before, frames, replay.terminated[next_slots])
-        reward = self._extrinsic(step, self.steps_in[next_slots])
+        before, actions, frames, terminated = replay.steps(lanes, times)
+        before = before._replace(progress=states)
+        step = self.task.referee.advance(before, frames, terminated)
+        reward = self._extrinsic(step, self.steps_in[replay.slot(lanes, times + 1)])
         if self.settings.reward == "score":
             goals = self.task.options.achieved(step.achieved).sum(axis=1)
             reward = np.where(step.final, reward, goals)
-        return self.values.lesson(before, replay.action[slots].astype(np.intp), step, reward)
+        return self.values.lesson(before, actions, step, reward)
 
     def _update(self) -> None:
         batch, replay = self.settings.batch, self.replay

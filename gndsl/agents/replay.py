@@ -8,6 +8,7 @@ from gndsl.agents.film import STACK
 from gndsl.agents.part import Arrays, SlotPart, prefixed
 from gndsl.agents.situation import Bools, Ending, Ints, Situation, Step
 from gndsl.agents.task import Task
+from gndsl.worlds.interface import Frames
 from gndsl_compiler.errors import GndslError
 
 _SHORTEST_LANE = 16
@@ -28,7 +29,7 @@ class Replay(SlotPart):
     by_slot = ("episode", "action", "option", "ending", "terminated")
 
     def __init__(self, task: Task, lanes: int, megabytes: int, frames: int | None = None) -> None:
-        self._camera = task.camera
+        self._camera, self._features = task.camera, task.rule.layout.width
         example = _without_film(task.blank())
         frame_bytes = sum(array[:1].nbytes for array in example) + _NOTES
         self.length = megabytes * 2**20 // (frame_bytes * lanes)
@@ -109,6 +110,14 @@ class Replay(SlotPart):
             stack.insert(0, np.where(self.linked(lanes, earlier, times), earlier, stack[0]))
         slots = self.slot(lanes[:, None], np.stack(stack, axis=1))
         return found._replace(film=self._camera.shoot(self.frames.observation, slots))
+
+    def steps(self, lanes: Ints, times: Ints) -> tuple[Situation, Ints, Frames, Bools]:
+        """Copies of stored frames, the actions taken, and what the world then gave."""
+        following = self.slot(lanes, times + 1)
+        after = self.frames.take(following)
+        frames = Frames(after.observation, after.rows[:, : self._features], after.offered)
+        actions = self.action[self.slot(lanes, times)].astype(np.intp)
+        return self.situations(lanes, times), actions, frames, self.terminated[following]
 
     def slots_used(self) -> int:
         return min(int(self.written.max()), self.length) * len(self.written)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gndsl.agents.situation import Ints, Situation
 from gndsl.agents.task import Task
 
-MOST_TRIES = 12
+MOST_TRIES = 6
 """Counts halve here, so that no loop ever makes a far worse action, such as a fatal one, best."""
 SECTORS = 16
 _MOST_STATES = 4096

@@ -9,6 +9,8 @@ from gndsl.worlds.facts import nearest
 from gndsl.worlds.interface import Interface
 from gndsl_compiler.errors import GndslError
 
+MOST_STEPS = 1_000_000
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -17,7 +19,7 @@ class Settings(BaseModel):
     aids: bool = True
     table: bool | None = None
     reward: Literal["net", "score"] = "net"
-    time_limit: int | None = Field(None, ge=1, le=1_000_000)
+    time_limit: int | None = Field(None, ge=1, le=MOST_STEPS)
     lanes: int | None = Field(None, ge=1, le=1024)
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d{1,2})?)$")
     threads: int = Field(1, ge=1, le=256)
@@ -56,7 +58,7 @@ class Settings(BaseModel):
     selector_frames_per_update: int = Field(256, ge=0)
     selector_window: int = Field(200_000, ge=1)
     rho: float = Field(0.1, gt=0)
-    option_steps: int | None = Field(None, ge=1, le=1_000_000)
+    option_steps: int | None = Field(None, ge=1, le=MOST_STEPS)
     critic_window: int = Field(128, ge=16, le=10_000)
     critic_threshold: float = Field(0.2, gt=0, lt=1)
 
@@ -99,6 +101,7 @@ FOR_TABLES: dict[str, Any] = {
     "selector_warm_up": 0,
     "discount": 0.99,
     "epsilon_max": 0.1,
+    "revisit_penalty": 0,
 }
 
 # Values that span a whole task, with no distance to start from, need a calmer start.

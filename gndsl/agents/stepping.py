@@ -33,9 +33,11 @@ class ValuePolicy(Policy):
         self._revisits = Revisits(task, lanes)
         self._revisit_penalty = np.float32(0)
 
-    def _discourage_revisits(self, discount: float, unit: float = 1) -> None:
-        penalty = self.settings.revisit_penalty * -math.log(discount) * unit
-        self._revisit_penalty = np.float32(penalty * self.task.interface.repeatable)
+    def _discourage_revisits(self, discount: float, unit: float) -> None:
+        """Call it only if coming back to a state can be of no use."""
+        self._revisit_penalty = np.float32(
+            self.settings.revisit_penalty * -math.log(discount) * unit
+        )
 
     def begin(self, lanes: Ints, first: Situation) -> None:
         self.age[lanes] = 0
@@ -45,10 +47,12 @@ class ValuePolicy(Policy):
         """These lanes have made progress, so where they have been no longer matters."""
         self._revisits.forget(lanes)
 
-    def _act_on(self, lanes: Ints, now: Situation, scores: NDArray[np.float32]) -> Ints:
+    def _act_on(
+        self, lanes: Ints, now: Situation, scores: NDArray[np.float32], hurried: Bools | bool = True
+    ) -> Ints:
         if not self._revisit_penalty:
             return self._choose(lanes, scores, now.offered)
-        tries = self._revisits.counts(lanes, now)
+        tries = self._revisits.counts(lanes, now) * np.reshape(hurried, (-1, 1))
         actions = self._choose(lanes, scores - self._revisit_penalty * tries, now.offered)
         self._revisits.chose(actions)
         return actions

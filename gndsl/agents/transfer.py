@@ -34,7 +34,7 @@ def transfer(
     if not weights or not isinstance(learner, GNetLearner):
         whose = "This agent" if weights else "The other run's agent"
         raise _misfit(f"{whose} has no low-level policy of its own")
-    _check_worlds(source_task.interface, learner.task.interface)
+    _check_worlds(source_task.interface, learner.task.interface, source_settings.aids)
     _check_settings(source_settings, learner.settings)
     table = bool(source_settings.table)
     copy = _from_table if table else _from_network
@@ -45,10 +45,12 @@ def _misfit(cause: str) -> GndslError:
     return GndslError(f"Cannot start from that run. {cause}.")
 
 
-def _check_worlds(old: Interface, new: Interface) -> None:
+def _check_worlds(old: Interface, new: Interface, aids: bool) -> None:
     def essence(world: Interface) -> Any:
-        # A map may be of any size, and a category may have any number of values.
-        arrays = [(name, a.kind, a.legend or a.shape) for name, a in world.arrays.items()]
+        # With aids a map may be of any size. A category may have any number of values.
+        arrays = [
+            (name, a.kind, (aids and a.legend) or a.shape) for name, a in world.arrays.items()
+        ]
         return arrays, world.actions
 
     if essence(old) != essence(new):
@@ -151,6 +153,7 @@ def _from_network(new: Controller, fit: _Fit, settings: Settings, weights: Weigh
         new.q.load_weights({**weights, "first.weight": np.hstack([layer, first[:, old.width :]])})
     except (ValueError, KeyError) as error:
         raise _misfit(f"Its network is of another shape: {error}") from error
+    new.updates = int(weights["updates"]) * old.roams
     numbers = columns[: len(new.encoder.centre)]
     for name in ("centre", "spread"):
         getattr(new.encoder, name)[numbers >= 0] = weights[name][numbers[numbers >= 0]]

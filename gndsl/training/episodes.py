@@ -34,7 +34,8 @@ class Episodes:
 
     With `patience`, an episode times out once it has achieved nothing for that many times the
     steps that a goal usually takes, or for a quarter of its limit if that is more. Failing
-    episodes can be a hundred times as long as good ones, and would take most of the frames.
+    episodes can be a hundred times as long as good ones, and would take most of the frames. A net
+    that may call for waiting is never cut short.
 
     A `watch` needs a world that has `SOLVED` after the features of the goal space.
     """
@@ -51,7 +52,8 @@ class Episodes:
         self._watch, self._width = watch, task.rule.layout.width
         self._world, self._referee, self._policy = world, task.referee, policy
         self._seeds = iter(seeds)
-        self._least_patience = 0 if task.plan.continuing else patience * task.interface.reach
+        endless = task.plan.continuing or task.may_wait
+        self._least_patience = 0 if endless else patience * task.interface.reach
         self.now = task.blank().take(np.zeros(world.size, np.intp))
         self._steps, self._limits, self._goals, self._stalled = np.zeros((4, world.size), np.intp)
         self._payoff = np.zeros(world.size)

@@ -73,8 +73,9 @@ class Validator(Part):
         return self._episode_seconds * episodes * (1 + again)
 
     def _as_good(self, new: Evaluation, old: Evaluation) -> bool:
-        """By return, then by fewer steps. A difference that two episodes can make is chance."""
-        chance = 2 * self._task.stake / new.episodes if new.success and old.success else 0
+        """By return, then by fewer steps. What two more lost episodes cost is chance."""
+        swapped = min(abs(new.succeeded - old.succeeded), 2) if new.success and old.success else 0
+        chance = swapped * self._task.stake / new.episodes
         if abs(new.mean_return - old.mean_return) > chance + 1e-9:
             return new.mean_return > old.mean_return
         # Unlike the bare steps, the score does not take a quick loss for a gain.
