@@ -63,7 +63,7 @@ def _has_few_states(task: Task, source: Source) -> bool:
         return False
     if waypoints > MOST_WAYPOINTS or values * waypoints > MOST_WAYPOINT_VALUES:
         return False
-    if task.reads_steps or STEPS in walk(plan.rewards.step):
+    if any(STEPS in walk(read) for read in (*plan.predicates, plan.rewards.step)):
         return False
     # The features are part of a table's key, and may say far more than the observation does.
     adapter, rng, seen = source.make(), random.Random(0), set()

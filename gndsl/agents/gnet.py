@@ -33,7 +33,7 @@ class GNetPolicy(ValuePolicy):
         self._limits = self._option_limits()
         self._detours: Detours | None = None
         # Where time or chance can bring a goal about, standing still is no sign of being stuck.
-        if task.interface.repeatable and not task.reads_steps:
+        if task.interface.repeatable and not task.time_may_help:
             self._discourage_revisits(self.controller.discount, self.controller.q.gain)
             if settings.detour_after and self.controller.roams:
                 self._detours = Detours(task, lanes, settings.detour_after * task.interface.reach)

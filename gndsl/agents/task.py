@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from gndsl.agents.deadlines import time_may_help
 from gndsl.agents.film import Camera
 from gndsl.agents.machine import MachineRule
 from gndsl.agents.options import Options
 from gndsl.agents.situation import Referee, Situation
 from gndsl.agents.waypoints import WaypointOptions, candidate_expressions
 from gndsl.worlds.interface import Frames, Interface
-from gndsl_compiler.plan import STEPS, walk
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.semantics.layout import RowLayout
 from gndsl_compiler.targets.automaton import Automaton
@@ -36,8 +36,8 @@ class Task:
         prizes = [plan.rewards.end, plan.rewards.fail, *(goal.reward for goal in plan.goals)]
         self.stake = max(map(abs, prizes)) or 1.0
         """The size of the rewards that the net is about."""
-        self.reads_steps = any(STEPS in walk(predicate) for predicate in plan.predicates)
-        self.may_wait = self.reads_steps or any(goal.event for goal in plan.goals)
+        self.time_may_help = time_may_help(plan)
+        self.may_wait = self.time_may_help or any(goal.event for goal in plan.goals)
         """Whether staying put may be the very thing to do."""
 
     def blank(self) -> Situation:

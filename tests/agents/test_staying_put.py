@@ -6,6 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import gndsl
+from gndsl.agents.deadlines import time_may_help
 from gndsl.agents.detours import Detours
 from gndsl.training.evaluation import Evaluation
 from gndsl.training.validation import Validator
@@ -107,3 +108,22 @@ def test_a_large_cost_of_failing_hides_no_difference_between_successes():
     validator = Validator(None, learner.task, None)
     assert validator._as_good(rich, quick)
     assert not validator._as_good(quick, rich)
+
+
+@pytest.mark.parametrize(
+    ("net", "clause", "helps"),
+    [
+        ("avoid steps > 30", "", False),
+        ("keep 30 >= steps", "", False),
+        ("", "and not steps >= 30 avoid bus or steps > home.x", False),
+        ("avoid steps < 30 and at_home", "", True),
+        ("", "and 30 < steps", True),
+        ("", "keep bus or not steps < 30", True),
+        ("", "and steps == 30", True),
+        ("", "avoid steps % 2 > 0", True),
+        ("", "avoid steps > 2 * steps - 30", True),
+    ],
+)
+def test_a_deadline_is_no_reason_to_wait(net, clause, helps):
+    spec = f"{HEAD.replace('net N', f'net N {net}')}goal A when at_home {clause}\nstart -> A -> end"
+    assert time_may_help(gndsl.compile(gndsl.loads(spec), "gnet")) == helps
