@@ -1,6 +1,6 @@
 """Tells a net that only sets deadlines from one in which time itself can help."""
 
-from gndsl_compiler.plan import STEPS, Expr, walk
+from gndsl_compiler.plan import STEPS, Expr, Goal, Scope, walk
 from gndsl_compiler.targets.automaton import Automaton
 from gndsl_compiler.targets.gnet import GNetPlan
 from gndsl_compiler.targets.haigo import CandidateSpace
@@ -12,7 +12,7 @@ def time_may_help(plan: GNetPlan | CandidateSpace | Automaton) -> bool:
     """Whether a later step can achieve a goal, or pass a guard, that an earlier one cannot."""
     if isinstance(plan, Automaton):  # it does not say which predicates were the scopes' guards
         return any(STEPS in walk(predicate) for predicate in plan.predicates)
-    guarded = (*plan.goals, *plan.flow.scopes)
+    guarded: tuple[Goal | Scope, ...] = (*plan.goals, *plan.flow.scopes)
     wanted = {(goal.when, True) for goal in plan.goals}
     wanted |= {(one.keep, True) for one in guarded if one.keep is not None}
     wanted |= {(one.avoid, False) for one in guarded if one.avoid is not None}
