@@ -128,6 +128,8 @@ class Study:
         key = f"{'tables' if table else 'networks'}, {agent}, {key}"
         runs = self.each_seed(key, lambda seed: race(spec(seed), self.maze, agent, table, seed))
         means = {measure: fmean(run[measure] for run in runs) for measure in runs[0]}
+        # The critic has no evidence until then.
+        self.report(f"{key}, frames to a paid episode", means["paid"])
         self.report(f"{key}, frames", means["first"])
         self.report(f"{key}, frames to hold", means["held"])
         return means
@@ -168,8 +170,6 @@ class Study:
             what = f"{'tables' if table else 'networks'}, {key}, haigo over hdqn"
             self.report(what, ours["first"] / theirs["first"], most=most)
             self.report(f"{what}, to hold", ours["held"] / theirs["held"])
-            # A critic has no evidence until an episode is paid, so none can get below this.
-            self.report(f"{what}, at best", theirs["paid"] / theirs["first"])
         self.raced("only the right candidates", partial(maze.spec, maze.on_the_way), "hdqn", table)
         self.raced("no candidates", partial(maze.spec, []), "gnet", table)
 
