@@ -25,7 +25,8 @@ class Draft(NamedTuple):
 
 
 def draft(checked: Checked) -> Draft | None:
-    if not checked.sources:
+    # Past a limit, a draft would only do the same work again, and stop at the same place.
+    if not checked.sources or any(one.code == Problem.LIMIT.code for one in checked.diagnostics):
         return None
     report = Report(limits.ERRORS)
     try:

@@ -68,6 +68,12 @@ class Rule:
             for branch in sync.branches:
                 for place in branch:
                     self.waits.setdefault(place, []).append(index)
+        # For each goal, the `avoid` guards that can close it, from the outermost.
+        self.avoids: list[list[int]] = []
+        for goal in self.goals:
+            around = (self.flow.scopes[scope].avoid for scope in self.lineage[goal.scope])
+            self.avoids.append([guard for guard in (*around, goal.avoid) if guard is not None])
+        self._before: dict[int, list[int]] = {}
 
     def step(self, state: State, holds: Oracle) -> Outcome:
         """A pure function of `state` and of the answers to `holds(predicate)`.
@@ -87,7 +93,12 @@ class Rule:
 
     def goals_before(self, places: Iterable[int]) -> set[int]:
         """The goals that paths at these places stand before, open or closed."""
-        return {goal for place in places for goal, _ in self.routes(place, lambda _: True)}
+        goals: set[int] = set()
+        for place in places:
+            if place not in self._before:
+                self._before[place] = [goal for goal, _ in self.routes(place, lambda _: True)]
+            goals.update(self._before[place])
+        return goals
 
     def routes(
         self, place: int, is_open: Callable[[int], bool], route: _Route = ()
@@ -153,11 +164,7 @@ class _Step:
         return bool(routes)
 
     def survives_avoid(self, index: int) -> bool:
-        if index in self.closed:
-            return False
-        goal = self.goals[index]
-        guards = [self.flow.scopes[scope].avoid for scope in self.rule.lineage[goal.scope]]
-        return not any(guard is not None and self.holds(guard) for guard in (*guards, goal.avoid))
+        return index not in self.closed and not any(map(self.holds, self.rule.avoids[index]))
 
     def achieve(self, goal: int, paths: list[int]) -> None:
         self.achieved.append(goal)
