@@ -166,12 +166,12 @@ class Controller(Level):
         )
         return Lesson(
             self._encode(before, options, points),
-            before.offered,
             actions,
             reward,
             discount.astype(np.float32),
             self._encode(step.after, options, points),
             step.after.offered,
+            before.offered,
         )
 
     def learn(self, replay: Replay, rng: np.random.Generator, updates: int, ends: Ints) -> None:

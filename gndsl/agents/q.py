@@ -25,12 +25,13 @@ class Lesson(NamedTuple):
     """Transitions whose target is `reward + discount * value of the best next choice`."""
 
     before: Encoded
-    choices: Bools
     choice: Ints
     reward: NDArray[np.float32]
     discount: NDArray[np.float32]
     after: Encoded
     next_choices: Bools
+    choices: Bools | None = None
+    """Those on offer before. Only a network with an `action_gap` reads them."""
 
 
 class Q(Part, ABC):
@@ -96,6 +97,9 @@ class NetworkQ(Q):
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
+    def _bars(self, allowed: Bools) -> Tensor:
+        return self._tensor(np.where(allowed, np.float32(0), np.float32(-1e9)))
+
     def _scores(self, network: Duelling | Plain, encoded: Encoded) -> Tensor:
         scores = network.forward(
             self._tensor(encoded.inputs), list(map(self._tensor, encoded.films))
@@ -109,10 +113,10 @@ class NetworkQ(Q):
             return self._scores(self._online, encoded).cpu().numpy()
 
     def learn(self, lesson: Lesson, batch: int) -> None:
-        barred_before, barred = (
-            self._tensor(np.where(allowed, np.float32(0), np.float32(-1e9)))
-            for allowed in (lesson.choices, lesson.next_choices)
-        )
+        barred, barred_before = self._bars(lesson.next_choices), None
+        if self._settings.action_gap:
+            assert lesson.choices is not None
+            barred_before = self._bars(lesson.choices)
         choice = self._tensor(lesson.choice)[:, None]
         reward, discount = self._tensor(lesson.reward), self._tensor(lesson.discount)
         if self.updates < self._settings.sprint:
@@ -128,7 +132,7 @@ class NetworkQ(Q):
                 target = torch.addcmul(reward[rows], discount[rows], future)
             scores = self._scores(self._online, lesson.before.part(rows))
             estimate = scores.gather(1, choice[rows])[:, 0]
-            if self._settings.action_gap:
+            if barred_before is not None:
                 top = (scores.detach() + barred_before[rows]).amax(1)
                 target = self._widened(target, estimate.detach(), top)
             if self._fade is None:

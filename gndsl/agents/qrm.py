@@ -47,12 +47,12 @@ class MachineValues(Level):
         gain = discount * self.potentials[step.after.progress] - self.potentials[before.progress]
         return Lesson(
             self.encode(before),
-            before.offered,
             actions,
             (self.unit * (reward / self._stake + gain)).astype(np.float32),
             discount.astype(np.float32),
             self.encode(step.after),
             step.after.offered,
+            before.offered,
         )
 
 

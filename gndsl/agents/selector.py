@@ -119,10 +119,8 @@ class OptionLog(SlotPart):
         after = replay.situations(lanes, self.ends[slots])
         goes_on = np.isin(replay.ending[last_slots], (Ending.NONE, Ending.TIMED_OUT))
         discount = goes_on * selector.discounts(self.ends[slots] - times)
-        before = replay.situations(lanes, times)
         return Lesson(
-            selector.encode(before),
-            self._task.options.choices(before),
+            selector.encode(replay.situations(lanes, times)),
             self.credited[slots].astype(np.intp),
             # A table needs no scale, and would mix the old one with the new.
             self.payoff[slots] / np.float32(1 if isinstance(selector.q, TableQ) else self.scale),

@@ -111,7 +111,7 @@ def test_the_action_gap_keeps_the_best_value_and_widens_the_gap_to_it(fade):
     paid = np.array([0.5, 0.4, 0.9], np.float32)
     with torch_setup(1):
         for _ in range(600):
-            q.learn(Lesson(seen, offered, np.arange(3), paid, 0 * paid, seen, offered), 6)
+            q.learn(Lesson(seen, np.arange(3), paid, 0 * paid, seen, offered, offered), 6)
     scores = q.scores(seen)[0]
     values = scores if fade is None else 1 / (1 + np.exp(-scores))
     assert q.gain == 2
