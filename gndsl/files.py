@@ -46,6 +46,14 @@ def path_text(path: str | os.PathLike[str]) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
+def is_marked(file: Path, mark: str) -> bool:
+    """Whether it is a plain file with this near its start, as those that gndsl writes have."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return mark.encode() in stream.read(256)
+
+
 def sweep(folder: Path) -> None:
     """Remove what a killed writer left behind. Nobody else may be writing in the folder."""
     for scratch in folder.glob(f"{SCRATCH}*"):

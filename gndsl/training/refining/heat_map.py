@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree  # type: ignore[import-untyped]
 
 from gndsl.agents.situation import Floats
+from gndsl.files import is_marked
 from gndsl.training.reporting.curves import styled
 
 if TYPE_CHECKING:
@@ -24,10 +25,7 @@ SOFTWARE = "gndsl refine"
 
 def is_heat_map(file: Path) -> bool:
     """A link never is: it could lead from a run that someone else made to any file."""
-    if file.is_symlink() or not file.is_file():
-        return False
-    with file.open("rb") as picture:
-        return f"Software\0{SOFTWARE}".encode() in picture.read(256)
+    return not file.is_symlink() and is_marked(file, f"Software\0{SOFTWARE}")
 
 
 def draw_beliefs(verdicts: Sequence["Verdict"], trail: Floats) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from gndsl.files import path_text, replace_file
+from gndsl.files import is_marked, path_text, replace_file
 from gndsl.training.confidence import Estimate, headline_measures
 from gndsl.training.diagnosis import ENDINGS
 from gndsl.training.folder import RunFolder
@@ -44,10 +44,7 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
 
 
 def is_report(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as page:
-        return SIGNATURE.encode() in page.read(256)
+    return is_marked(file, SIGNATURE)
 
 
 def _section(series: list[Series], number: int) -> dict[str, Any]:
