@@ -42,7 +42,7 @@ class Eyes:
         self.task = task
         skills = int(task.options.skills.max()) + 1
         self.encoder = Encoder(task, view=Settings().view, skills=skills)
-        self._agent = task.rule.function(task.plan.agent)
+        self._agent = task.agent_at
 
     def __call__(self, at):
         options = self.task.options

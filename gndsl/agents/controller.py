@@ -59,7 +59,7 @@ class Controller(Level):
         self.width = example.inputs.shape[1]
         self.q = action_values(task, settings, example, seed, hope=1, fade=math.log(self.discount))
         self._step_reward = task.rule.function(task.plan.rewards.step)
-        self._agent = task.rule.function(task.plan.agent) if task.plan.agent else None
+        self._agent = task.agent_at
 
     @property
     def can_roam(self) -> bool:

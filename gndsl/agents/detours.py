@@ -27,9 +27,9 @@ class Detours:
     """
 
     def __init__(self, task: Task, lanes: int, patience: float) -> None:
-        assert task.plan.agent
+        assert task.agent_at
         self._task, self._patience = task, patience
-        self._agent = task.rule.function(task.plan.agent)
+        self._agent = task.agent_at
         self._trodden = np.zeros((lanes, CELLS, CELLS), bool)
         self._stalled, self._made = np.zeros((2, lanes), np.intp)
         self._points = np.full(lanes, np.nan, np.complex128)

@@ -73,7 +73,7 @@ class Encoder(Part):
         self._categories = {n: a.size for n, a in interface.arrays.items() if a.size}
         maps = [name for name in kinds if kinds[name] == "map"]
         self._views = [(View(interface, name, view), View(interface, name, 1)) for name in maps]
-        self._agent = rule.function(plan.agent) if plan.agent else None
+        self._agent = task.agent_at
         self._agent_has_heading = any(f.name == "agent" and f.type == "pose" for f in plan.space)
         self._has_frame = self.in_own_frame and bool(self._pose or self._agent)
         self._sort_columns(task, augmented)

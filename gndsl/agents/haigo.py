@@ -127,10 +127,10 @@ class HaigoLearner(HaigoPolicy, WaypointLearner):
 
     def weights(self) -> Arrays:
         """With where the sub-goals lay in one episode, and where the agent has stood."""
-        replay, plan = self.replay, self.task.plan
+        replay, agent_at = self.replay, self.task.agent_at
         stored = min(int(replay.written.min()), replay.length) * len(replay.written)
         rows = replay.frames.rows[: stored : stored // TRAIL_FRAMES + 1]
-        trail = self.task.rule.function(plan.agent)(rows)[:, :2] if plan.agent else np.zeros((0, 2))
+        trail = agent_at(rows)[:, :2] if agent_at else np.zeros((0, 2))
         sub_goals = np.delete(np.arange(len(self._options)), self._options.wait)
         places = self._options.positions(sub_goals, replay.frames.rows[np.zeros_like(sub_goals)])
         drawn: Arrays = {"places": places, "trail": np.unique(trail.astype(np.float32), axis=0)}

@@ -31,6 +31,8 @@ class Task:
             self.options: Options = WaypointOptions(plan, self.rule, self.row_layout, time_limit)
         else:
             self.options = Options(plan, self.rule, time_limit)
+        self.agent_at = self.rule.function(plan.agent) if plan.agent else None
+        """From rows to where the agent is, if the spec says."""
         self.camera = Camera(interface)
         self.referee = Referee(self.rule, self.camera, plan.rewards.fail)
         prizes = [plan.rewards.end, plan.rewards.fail, *(goal.reward for goal in plan.goals)]
