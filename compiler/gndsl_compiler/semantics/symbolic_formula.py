@@ -88,15 +88,31 @@ def cubes(propositions: Propositions, guard: Guard, limit: int = MAX_LITERALS) -
         only = propositions.true
         for index, value in reversed(example.items()):
             only &= propositions.variables[index] if value else ~propositions.variables[index]
-        found = [tuple(example.items())] if only == guard else _cover(propositions, guard, limit)
+        alone = only == guard
+        found = [tuple(example.items())] if alone else _cover(propositions, guard, guard, limit)
     return sorted(tuple(sorted(cube)) for cube in found)
+
+
+def formula_between(propositions: Propositions, least: Guard, most: Guard, limit: int) -> Formula:
+    """A short formula that holds wherever `least` does, and only where `most` does."""
+    forms = []
+    for negate, bounds in ((False, (least, most)), (True, (~most, ~least))):
+        with suppress(TooLarge):
+            found = _cover(propositions, *bounds, limit)
+            form = _factored(sorted(tuple(sorted(cube)) for cube in found))
+            forms.append(form.negated() if negate else form)
+            if not form.parts:
+                break
+    if not forms:
+        raise TooLarge(f"a guard needs more than the limit of {limit:,} literals")
+    return min(forms, key=lambda form: len(form.reads()))
 
 
 _Bounds = tuple[Guard, Guard]
 _Cover = tuple[list[Cube], Guard]
 
 
-def _cover(propositions: Propositions, guard: Guard, limit: int) -> list[Cube]:
+def _cover(propositions: Propositions, least: Guard, most: Guard, limit: int) -> list[Cube]:
     """Minato and Morreale's method, on a stack of generators as a guard may be very deep."""
 
     def between(lower: Guard, upper: Guard) -> Generator[_Bounds, _Cover, _Cover]:
@@ -120,7 +136,7 @@ def _cover(propositions: Propositions, guard: Guard, limit: int) -> list[Cube]:
 
     known: dict[_Bounds, _Cover] = {}
     stack: list[tuple[_Bounds, Generator[_Bounds, _Cover, _Cover]]] = []
-    wanted = guard, guard
+    wanted = least, most
     while True:
         if not wanted[0].satisfiable():
             known[wanted] = [], propositions.false
