@@ -1,7 +1,9 @@
 """Predicates as binary decision diagrams over propositions, which are taken as independent."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeAlias
 
 from oxidd.bcdd import BCDDFunction, BCDDManager
@@ -20,6 +22,8 @@ MAX_PREDICATE_NODES = 50_000
 MAX_PROPOSITIONS_AT_ONCE = 2_500
 
 _CACHE_ENTRIES = 1 << 18
+# The library reserves 1 GiB for the stack of its worker thread, unless this variable is set.
+_STACK_VARIABLE, _STACK_BYTES = "OXIDD_STACK_SIZE", 8 << 20
 _MIRRORED = {"gt": "lt", "ge": "le"}
 _OPPOSITE: dict[Op, Op] = {"ne": "eq", "le": "gt", "ge": "lt"}
 _UNORDERED = {"and", "or", "eq", "ne", "mul", "min", "max", "distance"}
@@ -36,6 +40,21 @@ def node_limit() -> Iterator[None]:
         yield
     except DDMemoryError:
         raise TooLarge(f"the predicates need more than the limit of {MAX_NODES:,} nodes") from None
+
+
+@cache
+def _manager(process: int) -> BCDDManager:
+    """One for each process, so that any number of specs fit under a limit on address space.
+
+    Its variables have no meaning of their own: each `Propositions` uses them from the first.
+    """
+    ours = _STACK_VARIABLE not in os.environ
+    os.environ.setdefault(_STACK_VARIABLE, str(_STACK_BYTES))
+    try:
+        return BCDDManager(MAX_NODES, _CACHE_ENTRIES, 1)
+    finally:
+        if ours:
+            os.environ.pop(_STACK_VARIABLE, None)
 
 
 def check_width(propositions: int) -> None:
@@ -95,7 +114,9 @@ class Propositions:
     """
 
     def __init__(self, predicates: Iterable[Expr]) -> None:
-        self._manager = BCDDManager(MAX_NODES, _CACHE_ENTRIES, 1)
+        self._manager = _manager(os.getpid())
+        if self._manager.approx_num_inner_nodes() > MAX_NODES // 20:
+            self._manager.gc()  # what earlier specs left must not count against this one
         self.true, self.false = self._manager.true(), self._manager.false()
         self.exprs: list[Expr] = []
         self.variables: list[Guard] = []
@@ -160,7 +181,9 @@ class Propositions:
         # choose the order. Later ones lie higher: a guard that grows as written shares its nodes.
         groups.sort(key=len, reverse=True)
         order = dict.fromkeys(index for group in groups for index in group if index >= first)
-        levels = dict(zip(reversed(order), self._manager.add_vars(len(order)), strict=True))
+        if (lacking := len(self.exprs) - self._manager.num_vars()) > 0:
+            self._manager.add_vars(lacking)
+        levels = {index: level for level, index in enumerate(reversed(order), first)}
         self._by_level += levels
         self.variables += [self._manager.var(levels[index]) for index in sorted(levels)]
 
