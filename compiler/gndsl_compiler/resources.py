@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 
-def bundled(folder: Literal["grammars", "examples"]) -> Path:
+def bundled(folder: Literal["grammars", "examples", "docs/rules"]) -> Path:
     """A wheel holds the folder inside this package; a checkout holds it at the root."""
     package = Path(__file__).resolve().parent
     installed = package / folder

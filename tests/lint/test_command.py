@@ -54,6 +54,16 @@ def test_sarif(lint):
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "a%20b.gnet"
 
 
+def test_sarif_has_no_placeholders_and_describes_every_rule(lint):
+    (run,) = rows(lint(CLEAN + 'import "{0}.gnet"', "--format", "sarif"))["runs"]
+    assert "{{0}}.gnet" in run["results"][0]["message"]["text"]
+    for rule in run["tool"]["driver"]["rules"]:
+        # With no arguments, `format` accepts only doubled braces.
+        assert 0 < len(rule["fullDescription"]["text"].format()) <= 1024
+        assert "\nGood\n" in rule["help"]["text"].format()
+        assert "```gnet" in rule["help"]["markdown"].format()
+
+
 @pytest.mark.parametrize(
     ("comment", "project", "expected"),
     [

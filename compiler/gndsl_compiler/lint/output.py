@@ -1,12 +1,15 @@
 """Writes diagnostics for people, for scripts, for GitHub Actions and for code scanning."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from gndsl_compiler.diagnostics import Diagnostic
 from gndsl_compiler.lint.rules import RULES
+from gndsl_compiler.lint.subject import Rule
+from gndsl_compiler.resources import bundled
 
 _JSON_FIELDS = ("file", "line", "column", "code", "severity", "message")
 _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
@@ -40,15 +43,7 @@ def as_github(diagnostics: Sequence[Diagnostic]) -> str:
 
 
 def as_sarif(diagnostics: Sequence[Diagnostic]) -> str:
-    rules = [
-        {
-            "id": rule.code,
-            "name": rule.label,
-            "shortDescription": {"text": rule.summary},
-            "defaultConfiguration": {"level": rule.severity},
-        }
-        for rule in RULES.values()
-    ]
+    rules = [_sarif_rule(rule) for rule in RULES.values()]
     run = {
         "tool": {"driver": {"name": "gndsl", "rules": rules}},
         "columnKind": "unicodeCodePoints",
@@ -56,6 +51,30 @@ def as_sarif(diagnostics: Sequence[Diagnostic]) -> str:
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _sarif_rule(rule: Rule) -> dict[str, object]:
+    """GitHub refuses a rule without `fullDescription` and `help`. Both come from its page."""
+    page = (bundled("docs/rules") / f"{rule.code}.md").read_text("utf-8")
+    # The page's links lead to other pages of the manual, which the reader of a log lacks.
+    page = re.sub(r"\[([^][]*)\]\([^)]*\)", r"\1", page[page.index("## What") :])
+    what = " ".join(page.split("\n\n")[1].split())
+    return {
+        "id": rule.code,
+        "name": rule.label,
+        "shortDescription": {"text": _sarif_text(rule.summary)},
+        "fullDescription": {"text": _sarif_text(what)},
+        "help": {
+            "text": _sarif_text(re.sub(r"^(## |```.*\n)", "", page, flags=re.MULTILINE)),
+            "markdown": _sarif_text(page),
+        },
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _sarif_text(text: str) -> str:
+    """SARIF reads `{0}` as a placeholder, and `[text](target)` as a link."""
+    return text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")
 
 
 def _sarif_result(one: Diagnostic) -> dict[str, object]:
@@ -71,8 +90,7 @@ def _sarif_result(one: Diagnostic) -> dict[str, object]:
         "ruleId": one.code,
         "ruleIndex": list(RULES).index(one.code),
         "level": one.severity,
-        # SARIF reads `[text](target)` in a message as a link.
-        "message": {"text": one.with_help.replace("](", "\\](")},
+        "message": {"text": _sarif_text(one.with_help)},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
     }
 
