@@ -7,15 +7,26 @@ import pytest
 
 import gndsl
 from gndsl_compiler.targets import TARGETS, model_class
+from tests.stored.lights import Lights
 
 STORED = Path(__file__).with_name("format_1")
 # run -> (frames trained, mean steps of the first 20 episodes)
-RUNS = {"network": (6000, 3.4), "table": (1500, 10), "machine": (600, 6)}
+RUNS = {
+    "network": (6000, 3.4),
+    "table": (1500, 10),
+    "machine": (600, 6),
+    "pixels": (3000, 3),
+    "no_aids": (9000, 10),
+    "daqn": (9000, 6.25),
+    "qrm": (16000, 5.25),
+    "haigo": (9000, 10),
+}
+ENVS = {"pixels": Lights}
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_acts_as_it_did(name):
-    result = gndsl.Run(STORED / name).evaluate(episodes=20)
+    result = gndsl.Run(STORED / name).evaluate(ENVS.get(name), episodes=20)
     assert result.success == 1
     assert result.steps == pytest.approx(RUNS[name][1], abs=0.2)
 
@@ -23,7 +34,7 @@ def test_a_run_acts_as_it_did(name):
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_goes_on_from_its_checkpoint(name, tmp_path):
     folder, frames = shutil.copytree(STORED / name, tmp_path / name), RUNS[name][0]
-    run = gndsl.train(None, out=folder, resume=True, frames=frames + 20)
+    run = gndsl.train(None, ENVS.get(name), out=folder, resume=True, frames=frames + 20)
     with run.folder.metrics() as rows:
         assert [row["frames"] for row in rows[-2:]] == [frames, frames + 20]
     assert run.evaluate(episodes=20, weights="last").success == 1
