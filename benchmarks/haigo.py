@@ -14,7 +14,7 @@ import gndsl
 from gndsl.agents.fitting import as_played, fit
 from gndsl.agents.q import torch_setup
 from gndsl.agents.registry import AGENTS
-from gndsl.agents.task import Task
+from gndsl.mdp.task import Task
 from gndsl.training.discovery import hads, l_cut
 from gndsl.training.episodes import PATIENCE, Episodes
 from gndsl.training.evaluation import evaluate

@@ -11,7 +11,7 @@ from peers import pycrm_office
 import gndsl
 from gndsl.agents.fitting import as_played, fit
 from gndsl.agents.qrm import QRMLearner, QRMPolicy
-from gndsl.agents.task import Task
+from gndsl.mdp.task import Task
 from gndsl.training.episodes import PATIENCE, Episodes
 from gndsl.training.evaluation import evaluate
 from gndsl.training.seeds import training_seeds

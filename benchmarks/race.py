@@ -9,8 +9,8 @@ from peers import ppo
 
 import gndsl
 from gndsl.agents.q import torch_setup
-from gndsl.agents.situation import Ending
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Ending
+from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episodes
 from gndsl.worlds.opening import open_world
 from gndsl.worlds.registry import Source

@@ -18,8 +18,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from gndsl.agents.base import Policy
 from gndsl.agents.encoder import Encoder, Target
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Ending
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Ending
+from gndsl.mdp.task import Task
 from gndsl.training.episodes import PATIENCE, Episodes
 from gndsl.training.seeds import training_seeds
 from gndsl.worlds.opening import open_world

@@ -6,24 +6,24 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from gndsl.agents.part import Arrays, Part
-from gndsl.agents.situation import Ints, Situation, Step
+from gndsl.checkpointable import Arrays, Checkpointable
+from gndsl.mdp.product import Ints, ProductState, Step
 
 
 class Policy(ABC):
     """Acts in numbered lanes: `begin` an episode, then `act` and `observe` in turn."""
 
     @abstractmethod
-    def begin(self, lanes: Ints, first: Situation) -> None: ...
+    def begin(self, lanes: Ints, first: ProductState) -> None: ...
 
     @abstractmethod
-    def act(self, lanes: Ints, now: Situation) -> Ints: ...
+    def act(self, lanes: Ints, now: ProductState) -> Ints: ...
 
-    def meanwhile(self) -> None:  # noqa: B027
+    def update(self) -> None:  # noqa: B027
         """Work to do while the world carries out the actions."""
 
     @abstractmethod
-    def observe(self, lanes: Ints, before: Situation, actions: Ints, step: Step) -> None: ...
+    def observe(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None: ...
 
     @abstractmethod
     def goal(self, lane: int) -> str | None:
@@ -36,7 +36,7 @@ class Policy(ABC):
     def load_weights(self, weights: Mapping[str, NDArray[Any]]) -> None: ...
 
 
-class Learner(Policy, Part):
+class Learner(Policy, Checkpointable):
     """A policy that explores, and learns from what it observes."""
 
     @abstractmethod

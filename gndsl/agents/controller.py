@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from gndsl.agents.encoder import Encoded, Target
 from gndsl.agents.level import Level, action_values, make_encoder
-from gndsl.agents.part import Arrays
 from gndsl.agents.q import Lesson
 from gndsl.agents.replay import Replay
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Ending, Floats, Ints, Situation, Step
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Arrays
+from gndsl.mdp.product import Bools, Ending, Floats, Ints, ProductState, Step
+from gndsl.mdp.task import Task
 
 HORIZON = 1.7
 """The discount's horizon, over the steps that a goal usually takes: some take longer."""
@@ -28,7 +28,7 @@ _TIE = 1e-9
 class Told(NamedTuple):
     """Steps as they would have gone for an option, or for roaming to a point."""
 
-    before: Situation
+    before: ProductState
     options: Ints
     actions: Ints
     step: Step
@@ -72,7 +72,7 @@ class Controller(Level):
         super().load_weights(weights)
         self.updates = int(weights["updates"])
 
-    def _encode(self, at: Situation, options: Ints, points: Floats | None = None) -> Encoded:
+    def _encode(self, at: ProductState, options: Ints, points: Floats | None = None) -> Encoded:
         target = Target(self._skills[options], self._task.options.positions(options, at.rows))
         if points is not None:
             roaming = ~np.isnan(points[:, 0])
@@ -81,7 +81,7 @@ class Controller(Level):
         return self.encoder(at.observation, at.film, at.rows, target, progress)
 
     def scores(
-        self, at: Situation, options: Ints, points: Floats | None = None
+        self, at: ProductState, options: Ints, points: Floats | None = None
     ) -> NDArray[np.float32]:
         return self.q.scores(self._encode(at, options, points))
 
@@ -118,7 +118,7 @@ class Controller(Level):
             before.rows[where] = frames.features[where] = stood
 
         # The net judges every step afresh, so guards and rival goals count as they really would.
-        step = self._task.referee.advance(before, frames, terminated)
+        step = self._task.mdp.advance(before, frames, terminated)
         roaming = self.roams and self.updates >= ROAMING_WAIT
         points = self._roaming_points(replay, rng, lanes, times) if roaming else None
         return Told(before, options, actions, step, points)
@@ -170,8 +170,8 @@ class Controller(Level):
             reward,
             discount.astype(np.float32),
             self._encode(step.after, options, points),
-            step.after.offered,
-            before.offered,
+            step.after.action_mask,
+            before.action_mask,
         )
 
     def learn(self, replay: Replay, rng: np.random.Generator, updates: int, ends: Ints) -> None:
@@ -181,7 +181,7 @@ class Controller(Level):
             self.q.learn(self.lesson(told), batch)
             self.updates += updates
 
-    def learn_step(self, before: Situation, actions: Ints, step: Step, taught: Bools) -> None:
+    def learn_step(self, before: ProductState, actions: Ints, step: Step, taught: Bools) -> None:
         """Learn from the newest steps, once for each option in `taught`."""
         each, options = np.nonzero(taught)
         told = Told(before.take(each), options, actions[each], step.take(each))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit  # type: ignore[import-untyped]
 
-from gndsl.agents.part import Part
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Floats
+from gndsl.checkpointable import Checkpointable
+from gndsl.mdp.product import Bools, Floats
 from gndsl_compiler.targets.haigo import SubGoal
 
 MOST_TRUST = 0.9
@@ -20,7 +20,7 @@ MOST_WINDOWS = 12
 """Older episodes tell of a weaker agent, and fade."""
 
 
-class Critic(Part):
+class Critic(Checkpointable):
     """It knows nothing of the learner: it is told losses, and gives masks."""
 
     saved = ("shift", "episodes")

@@ -7,9 +7,9 @@ from gndsl.agents.gnet import GNetLearner, UnaugmentedPolicy
 from gndsl.agents.plain import Keys
 from gndsl.agents.selector import OPTION_MEMORY, Selector
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Floats, Ints, Situation
 from gndsl.agents.table import TableQ
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Floats, Ints, ProductState
+from gndsl.mdp.task import Task
 
 OPTION_DISCOUNT = 0.9
 
@@ -22,7 +22,7 @@ class AbstractSelector(Selector):
         self.encoder = Keys(task)
         self.q = TableQ(self.encode(task.blank()), len(task.options), OPTION_MEMORY)
 
-    def encode(self, at: Situation) -> Encoded:
+    def encode(self, at: ProductState) -> Encoded:
         state = at.progress.astype(np.float32)
         return Encoded(state[:, None], np.zeros_like(state), [])
 

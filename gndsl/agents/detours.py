@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gndsl.agents.situation import Floats, Ints, Situation
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Floats, Ints, ProductState
+from gndsl.mdp.task import Task
 
 CELL_STEPS = 2
 CELLS = 32
@@ -41,7 +41,7 @@ class Detours:
     def _start_afresh(self, lanes: Ints) -> None:
         self._trodden[lanes], self._stalled[lanes], self._points[lanes] = False, 0, np.nan
 
-    def points(self, lanes: Ints, now: Situation, options: Ints) -> Floats | None:
+    def points(self, lanes: Ints, now: ProductState, options: Ints) -> Floats | None:
         """[n, 2]: where each lane goes in place of its target, or NaN. Call it once a step."""
         interface = self._task.interface
         pairs = np.nan_to_num(self._agent(now.rows)[:, :2])

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.film import Film
-from gndsl.agents.part import Part
-from gndsl.agents.situation import Bools, Floats, Ints
-from gndsl.agents.task import Task
 from gndsl.agents.views import View
 from gndsl.agents.zones import PARTS, Zones
+from gndsl.checkpointable import Checkpointable
+from gndsl.mdp.frame_stack import Film
+from gndsl.mdp.product import Bools, Floats, Ints
+from gndsl.mdp.task import Task
 
 Block = NDArray[Any]
 Places = NDArray[np.complex64]  # x + iy
@@ -40,7 +40,7 @@ class Encoded(NamedTuple):
         return Encoded(self.inputs[rows], self.distance[rows], [f[rows] for f in self.films])
 
 
-class Encoder(Part):
+class Encoder(Checkpointable):
     """With `overview`, it also shows what lies around each landmark and how far apart they are.
 
     Unless `augmented`, it shows nothing of the goal space but the positions.

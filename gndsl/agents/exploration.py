@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.part import Arrays, Part, json_array
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Floats, Ints
+from gndsl.checkpointable import Arrays, Checkpointable, json_array
+from gndsl.mdp.product import Bools, Floats, Ints
+from gndsl.mdp.sampling import pick
 
 
-class Exploration(Part):
+class Exploration(Checkpointable):
     """Remembers the last N attempts at each option from each progress state."""
 
     def __init__(self, settings: Settings, options: int) -> None:
@@ -90,15 +91,3 @@ class Wandering:
         actions = np.where(holding, self._action[lanes], np.where(starting, random, greedy))
         self._action[lanes] = actions
         return actions
-
-
-def pick(rng: np.random.Generator, weights: NDArray[Any]) -> Ints:
-    """A column of each row, with a chance in proportion to its weight."""
-    totals = weights.cumsum(axis=1, dtype=np.float64)
-    picked: Ints = (totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=1)
-    return picked
-
-
-def best(scores: NDArray[Any], allowed: Bools) -> Ints:
-    chosen: Ints = np.where(allowed, scores, -np.inf).argmax(axis=1)
-    return chosen

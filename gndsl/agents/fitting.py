@@ -5,7 +5,7 @@ import random
 from contextlib import closing
 
 from gndsl.agents.settings import MOST_STEPS, Settings
-from gndsl.agents.task import Task
+from gndsl.mdp.task import Task
 from gndsl.worlds.interface import Interface
 from gndsl.worlds.registry import Source
 from gndsl.worlds.survey import FIRST_SEED

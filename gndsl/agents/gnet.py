@@ -6,14 +6,14 @@ import numpy as np
 
 from gndsl.agents.controller import Controller
 from gndsl.agents.detours import Detours
-from gndsl.agents.exploration import pick
 from gndsl.agents.level import Level
 from gndsl.agents.selector import OptionLog, Selector
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Floats, Ints, Situation, Step
 from gndsl.agents.stepping import ValueLearner, ValuePolicy
 from gndsl.agents.table import TableQ
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
+from gndsl.mdp.sampling import pick
+from gndsl.mdp.task import Task
 
 UNCHOSEN = -1
 
@@ -44,7 +44,7 @@ class GNetPolicy(ValuePolicy):
             return np.full_like(limits, self.settings.time_limit)
         return limits
 
-    def begin(self, lanes: Ints, first: Situation) -> None:
+    def begin(self, lanes: Ints, first: ProductState) -> None:
         super().begin(lanes, first)
         self.option[lanes] = UNCHOSEN
 
@@ -53,7 +53,7 @@ class GNetPolicy(ValuePolicy):
         if self._detours:
             self._detours.forget(lanes)
 
-    def act(self, lanes: Ints, now: Situation) -> Ints:
+    def act(self, lanes: Ints, now: ProductState) -> Ints:
         free = np.flatnonzero(self.option[lanes] == UNCHOSEN)
         if len(free):
             at = now.take(free)
@@ -65,16 +65,16 @@ class GNetPolicy(ValuePolicy):
         scores = self.controller.scores(now, options, points)
         return self._act_on(lanes, now, scores, hurried=options != self.task.options.wait)
 
-    def _choices(self, lanes: Ints, at: Situation) -> Bools:
+    def _choices(self, lanes: Ints, at: ProductState) -> Bools:
         return self.task.options.valid(at.progress)
 
-    def _select(self, lanes: Ints, at: Situation, valid: Bools) -> Ints:
+    def _select(self, lanes: Ints, at: ProductState, valid: Bools) -> Ints:
         return self.selector.choose(at, valid)
 
     def _time_limits(self, lanes: Ints) -> Any:
         return self._limits[self.option[lanes]]
 
-    def _finish(self, lanes: Ints, over: Ints, before: Situation, step: Step) -> None:
+    def _finish(self, lanes: Ints, over: Ints, before: ProductState, step: Step) -> None:
         self.option[lanes[over]] = UNCHOSEN
 
     def goal(self, lane: int) -> str | None:
@@ -94,7 +94,7 @@ class GNetLearner(GNetPolicy, ValueLearner):
         self.had_choice = False
         self._rewards = np.zeros((lanes, 1))  # of each step of the option under way
 
-    def _select(self, lanes: Ints, at: Situation, valid: Bools) -> Ints:
+    def _select(self, lanes: Ints, at: ProductState, valid: Bools) -> Ints:
         self.had_choice = self.had_choice or int(valid.sum()) > len(valid)
         ready = self.frames >= self.settings.selector_warm_up
         options = super()._select(lanes, at, valid) if ready else valid.argmax(axis=1)
@@ -110,7 +110,7 @@ class GNetLearner(GNetPolicy, ValueLearner):
     def _exploring_weights(self, progress: Ints, valid: Bools) -> Floats:
         return self.exploration.option_weights(progress, valid)
 
-    def _remember(self, lanes: Ints, before: Situation, actions: Ints, step: Step) -> None:
+    def _remember(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         self.replay.add(lanes, actions, self.option[lanes], step)
         if self.age.max() == self._rewards.shape[1]:
             self._rewards = np.hstack([self._rewards, np.zeros_like(self._rewards)])
@@ -119,7 +119,7 @@ class GNetLearner(GNetPolicy, ValueLearner):
             taught = self.task.options.taught(self.rng, before.progress, self.option[lanes])
             self.controller.learn_step(before, actions, step, taught)
 
-    def _finish(self, lanes: Ints, over: Ints, before: Situation, step: Step) -> None:
+    def _finish(self, lanes: Ints, over: Ints, before: ProductState, step: Step) -> None:
         ended = lanes[over]
         options, achieved = self.option[ended], self.task.options.achieved(step.achieved[over])
         reached = self.task.options.outcome(options, step.take(over))[0]

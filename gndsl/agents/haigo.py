@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from gndsl.agents.critic import Critic
 from gndsl.agents.gnet import GNetLearner, GNetPolicy
-from gndsl.agents.part import Arrays, prefixed, under
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Floats, Ints, Situation, Step
-from gndsl.agents.task import Task
 from gndsl.agents.trips import Trips
-from gndsl.agents.waypoints import WaypointOptions
+from gndsl.checkpointable import Arrays, prefixed, under
+from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
+from gndsl.mdp.task import Task
+from gndsl.mdp.waypoints import WaypointOptions
 from gndsl_compiler.targets.haigo import CandidateSpace
 
 EPISODES_PER_UPDATE = 8
@@ -38,14 +38,14 @@ class WaypointPolicy(GNetPolicy):
         steps = self.settings.option_steps or round(self.task.interface.reach)
         return np.full(len(self._options), steps, np.float64)
 
-    def begin(self, lanes: Ints, first: Situation) -> None:
+    def begin(self, lanes: Ints, first: ProductState) -> None:
         super().begin(lanes, first)
         self._spent[lanes] = self._options.holding(first.rows)
 
-    def _choices(self, lanes: Ints, at: Situation) -> Bools:
+    def _choices(self, lanes: Ints, at: ProductState) -> Bools:
         return np.hstack([super()._choices(lanes, at), ~self._spent[lanes]])
 
-    def _moved(self, lanes: Ints, before: Situation, step: Step) -> Bools:
+    def _moved(self, lanes: Ints, before: ProductState, step: Step) -> Bools:
         moved, holding = super()._moved(lanes, before, step), self._options.holding(step.after.rows)
         arrived = holding & ~self._spent[lanes]
         self._arrive(lanes, arrived, step)
@@ -81,7 +81,7 @@ class HaigoPolicy(WaypointPolicy):
     def _filters(self, n: int) -> Bools:
         return np.tile(self.critic.final(), (n, 1))
 
-    def _choices(self, lanes: Ints, at: Situation) -> Bools:
+    def _choices(self, lanes: Ints, at: ProductState) -> Bools:
         choices, wait = super()._choices(lanes, at), self._options.wait
         kept = choices & np.insert(self._filters(len(lanes)), wait, True, axis=1)
         # The net must stay able to move, whatever the critic thinks of its next goals.
@@ -109,7 +109,7 @@ class HaigoLearner(HaigoPolicy, WaypointLearner):
     def _filters(self, n: int) -> Bools:
         return self.critic.filters(self.filter_rng, n)
 
-    def begin(self, lanes: Ints, first: Situation) -> None:
+    def begin(self, lanes: Ints, first: ProductState) -> None:
         super().begin(lanes, first)
         self.trips.begin(lanes)
 
@@ -118,8 +118,8 @@ class HaigoLearner(HaigoPolicy, WaypointLearner):
         reward = self._extrinsic(step, self._steps[lanes])
         self.trips.add(lanes, np.hstack([goals, arrived]), reward, step)
 
-    def meanwhile(self) -> None:
-        super().meanwhile()
+    def update(self) -> None:
+        super().update()
         if (new := self.trips.unread) >= EPISODES_PER_UPDATE:
             unit = 1 if self.settings.table else self.log.scale
             if found := self.trips.losses(self.selector, unit):

@@ -6,18 +6,18 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 
 from gndsl.agents.encoder import Encoded, Encoder
-from gndsl.agents.part import Arrays, Part
 from gndsl.agents.plain import Keys, PlainEncoder
 from gndsl.agents.q import NetworkQ, Q
 from gndsl.agents.settings import Settings
 from gndsl.agents.table import TableQ
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Arrays, Checkpointable
+from gndsl.mdp.task import Task
 
 ACTION_MEMORY = 100_000
 """A table forgets old tries of an action only slowly, since the world does not change."""
 
 
-class Level(Part):
+class Level(Checkpointable):
     saved: ClassVar[tuple[str, ...]] = ("encoder", "q")
     encoder: Encoder
     q: Q

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.encoder import Block, Encoded, Encoder, Name, Target, numbered, one_hot
-from gndsl.agents.film import Film
-from gndsl.agents.situation import Bools, Floats
-from gndsl.agents.task import Task
+from gndsl.mdp.frame_stack import Film
+from gndsl.mdp.product import Bools, Floats
+from gndsl.mdp.task import Task
 
 
 class PlainEncoder(Encoder):

@@ -15,9 +15,9 @@ from torch.optim.adam import adam
 
 from gndsl.agents.encoder import Encoded
 from gndsl.agents.networks import Duelling, Plain
-from gndsl.agents.part import Arrays, Part
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Ints
+from gndsl.checkpointable import Arrays, Checkpointable
+from gndsl.mdp.product import Bools, Ints
 from gndsl_compiler.errors import GndslError
 
 
@@ -34,7 +34,7 @@ class Lesson(NamedTuple):
     """Those on offer before. Only a network with an `action_gap` reads them."""
 
 
-class Q(Part, ABC):
+class Q(Checkpointable, ABC):
     gain = 1.0
     """The gap between two choices' scores, over that between their values."""
 

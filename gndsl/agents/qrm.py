@@ -4,12 +4,12 @@ import numpy as np
 
 from gndsl.agents.encoder import Encoded
 from gndsl.agents.level import Level, action_values, make_encoder
-from gndsl.agents.machine import MachineRule
 from gndsl.agents.q import Lesson
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Floats, Ints, Situation, Step
 from gndsl.agents.stepping import ValueLearner, ValuePolicy
-from gndsl.agents.task import Task
+from gndsl.mdp.machine import MachineRule
+from gndsl.mdp.product import Floats, Ints, ProductState, Step
+from gndsl.mdp.task import Task
 from gndsl_compiler.semantics.batch import RUNNING
 
 VALUE_UNIT = 4.0
@@ -37,11 +37,11 @@ class MachineValues(Level):
         hope = max(sum(prize for prize in prizes if prize > 0) / self._stake, 1)
         self.q = action_values(task, settings, self.encode(task.blank()), seed, hope)
 
-    def encode(self, at: Situation) -> Encoded:
+    def encode(self, at: ProductState) -> Encoded:
         state = at.progress[:, None] == self.running
         return self.encoder(at.observation, at.film, at.rows, None, state)
 
-    def lesson(self, before: Situation, actions: Ints, step: Step, reward: Floats) -> Lesson:
+    def lesson(self, before: ProductState, actions: Ints, step: Step, reward: Floats) -> Lesson:
         """`step` was judged from `before.progress`, so its ending is that state's own."""
         discount = self.discount * ~step.final
         gain = discount * self.potentials[step.after.progress] - self.potentials[before.progress]
@@ -51,8 +51,8 @@ class MachineValues(Level):
             (self.unit * (reward / self._stake + gain)).astype(np.float32),
             discount.astype(np.float32),
             self.encode(step.after),
-            step.after.offered,
-            before.offered,
+            step.after.action_mask,
+            before.action_mask,
         )
 
 
@@ -66,7 +66,7 @@ class QRMPolicy(ValuePolicy):
         if task.interface.repeatable and not loops_may_pay:
             self._discourage_revisits(self.values.discount, self.values.unit * self.values.q.gain)
 
-    def act(self, lanes: Ints, now: Situation) -> Ints:
+    def act(self, lanes: Ints, now: ProductState) -> Ints:
         self._progress[lanes] = now.progress
         return self._act_on(lanes, now, self.values.q.scores(self.values.encode(now)))
 
@@ -86,7 +86,7 @@ class QRMLearner(QRMPolicy, ValueLearner):
         super().__init__(task, settings, lanes, seed)
         self.steps_in = np.zeros(self.replay.slots, np.int32)  # each frame's place in its episode
 
-    def act(self, lanes: Ints, now: Situation) -> Ints:
+    def act(self, lanes: Ints, now: ProductState) -> Ints:
         if len(fresh := np.flatnonzero(self.age[lanes] == 0)):
             # Equation 4, for the most reliable of the next goals.
             states = now.progress[fresh]
@@ -96,7 +96,7 @@ class QRMLearner(QRMPolicy, ValueLearner):
             np.minimum.at(self._epsilon, lanes[fresh[rows]], epsilon)
         return super().act(lanes, now)
 
-    def _remember(self, lanes: Ints, before: Situation, actions: Ints, step: Step) -> None:
+    def _remember(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         replay = self.replay
         replay.add(lanes, actions, np.zeros_like(actions), step)
         self.steps_in[replay.slot(lanes, replay.written[lanes] - 1)] = self._steps[lanes]
@@ -106,7 +106,7 @@ class QRMLearner(QRMPolicy, ValueLearner):
             lesson = self.retell(each, replay.written[each] - 2, np.tile(every, len(lanes)))
             self.values.q.learn(lesson, len(each))
 
-    def _finish(self, lanes: Ints, over: Ints, before: Situation, step: Step) -> None:
+    def _finish(self, lanes: Ints, over: Ints, before: ProductState, step: Step) -> None:
         """An attempt counts for the goals that it reached, or else against all that were next."""
         options, states = self.task.options, before.progress[over]
         won = options.achieved(step.achieved[over]) & ~step.lost[over, None]
@@ -119,7 +119,7 @@ class QRMLearner(QRMPolicy, ValueLearner):
         replay = self.replay
         before, actions, frames, terminated = replay.steps(lanes, times)
         before = before._replace(progress=states)
-        step = self.task.referee.advance(before, frames, terminated)
+        step = self.task.mdp.advance(before, frames, terminated)
         reward = self._extrinsic(step, self.steps_in[replay.slot(lanes, times + 1)])
         if self.settings.reward == "score":
             goals = self.task.options.achieved(step.achieved).sum(axis=1)

@@ -9,7 +9,7 @@ from gndsl.agents.gnet import GNetLearner, GNetPolicy, UnaugmentedLearner, Unaug
 from gndsl.agents.haigo import HaigoLearner, HaigoPolicy, WaypointLearner, WaypointPolicy
 from gndsl.agents.qrm import QRMLearner, QRMPolicy
 from gndsl.agents.settings import Settings
-from gndsl.agents.task import Task
+from gndsl.mdp.task import Task
 from gndsl_compiler.errors import GndslError
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from gndsl.agents.film import STACK
-from gndsl.agents.part import Arrays, SlotPart, prefixed
-from gndsl.agents.situation import Bools, Ending, Ints, Situation, Step
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Arrays, SlotCheckpointable, prefixed
+from gndsl.mdp.frame_stack import STACK
+from gndsl.mdp.product import Bools, Ending, Ints, ProductState, Step
+from gndsl.mdp.task import Task
 from gndsl.worlds.interface import Frames
 from gndsl_compiler.errors import GndslError
 
@@ -15,11 +15,11 @@ _SHORTEST_LANE = 16
 _NOTES = 32  # bytes a frame for this class's own columns and for those that learners add
 
 
-def _without_film(frames: Situation) -> Situation:
+def _without_film(frames: ProductState) -> ProductState:
     return frames._replace(film=frames.film[:, :, :0])
 
 
-class Replay(SlotPart):
+class Replay(SlotCheckpointable):
     """A ring of frames for each lane of the world, so that an episode's frames are neighbours.
 
     A frame's `time` counts along its lane for ever; its `slot` is its place in the arrays.
@@ -39,7 +39,7 @@ class Replay(SlotPart):
             self.length = min(self.length, max(frames // lanes, _SHORTEST_LANE))
         self.slots = lanes * self.length
         try:
-            self.frames = Situation._make(
+            self.frames = ProductState._make(
                 np.zeros((self.slots, *array.shape[1:]), array.dtype) for array in example
             )
         except MemoryError:
@@ -60,7 +60,7 @@ class Replay(SlotPart):
         slots: Ints = times % self.length * len(self.written) + lanes
         return slots
 
-    def begin(self, lanes: Ints, first: Situation) -> None:
+    def begin(self, lanes: Ints, first: ProductState) -> None:
         self.episodes[lanes] += 1
         self._append(lanes, first, Ending.NONE, False)
 
@@ -69,7 +69,7 @@ class Replay(SlotPart):
         self.action[last], self.option[last] = actions, options
         self._append(lanes, step.after, step.ending, step.terminated)
 
-    def _append(self, lanes: Ints, frames: Situation, ending: Any, terminated: Any) -> None:
+    def _append(self, lanes: Ints, frames: ProductState, ending: Any, terminated: Any) -> None:
         slots = self.slot(lanes, self.written[lanes])
         self.frames.put(slots, _without_film(frames))
         self.episode[slots] = self.episodes[lanes]
@@ -98,7 +98,7 @@ class Replay(SlotPart):
         linked: Bools = same & (later < self.written[lanes])
         return linked
 
-    def situations(self, lanes: Ints, times: Ints) -> Situation:
+    def situations(self, lanes: Ints, times: Ints) -> ProductState:
         """Stored frames, with their film put together again from the frames before them."""
         found = self.frames.take(self.slot(lanes, times))
         if not self._camera.has_images:
@@ -111,11 +111,16 @@ class Replay(SlotPart):
         slots = self.slot(lanes[:, None], np.stack(stack, axis=1))
         return found._replace(film=self._camera.shoot(self.frames.observation, slots))
 
-    def steps(self, lanes: Ints, times: Ints) -> tuple[Situation, Ints, Frames, Bools]:
+    def steps(self, lanes: Ints, times: Ints) -> tuple[ProductState, Ints, Frames, Bools]:
         """Copies of stored frames, the actions taken, and what the world then gave."""
         following = self.slot(lanes, times + 1)
         after = self.frames.take(following)
-        frames = Frames(after.observation, after.rows[:, : self._features], after.offered)
+        frames = Frames(
+            after.observation,
+            after.rows[:, : self._features],
+            after.action_mask,
+            after.action_mask & False,
+        )
         actions = self.action[self.slot(lanes, times)].astype(np.intp)
         return self.situations(lanes, times), actions, frames, self.terminated[following]
 
@@ -124,5 +129,6 @@ class Replay(SlotPart):
 
     def _slot_arrays(self) -> Arrays:
         frames = self.frames._asdict()
+        frames["offered"] = frames.pop("action_mask")
         frames["observation"] = self.frames.observation.view(np.uint8).reshape(self.slots, -1)
         return super()._slot_arrays() | prefixed("frames", frames)

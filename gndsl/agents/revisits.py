@@ -6,8 +6,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.situation import Ints, Situation
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Ints, ProductState
+from gndsl.mdp.task import Task
 
 MOST_TRIES = 6
 """Counts halve here, so that no loop ever makes a far worse action, such as a fatal one, best."""
@@ -44,7 +44,7 @@ class Revisits:
         for lane in lanes.tolist():
             self._tried[lane].clear()
 
-    def counts(self, lanes: Ints, now: Situation) -> NDArray[np.uint8]:
+    def counts(self, lanes: Ints, now: ProductState) -> NDArray[np.uint8]:
         """[n, actions]. Call `chose` next."""
         self._current = []
         for lane, key in zip(lanes.tolist(), map(hash, self._keys(now)), strict=True):
@@ -62,7 +62,7 @@ class Revisits:
             if counts[action] > MOST_TRIES:
                 counts[:] = (count // 2 for count in counts)
 
-    def _keys(self, now: Situation) -> list[bytes]:
+    def _keys(self, now: ProductState) -> list[bytes]:
         parts = [_by_sector(now.rows[:, : self._width], self._headings)]
         parts += [_by_sector(now.observation[name], [2]) for name in self._poses]
         parts += [np.ascontiguousarray(now.observation[name]) for name in self._exact]

@@ -3,15 +3,15 @@
 import numpy as np
 
 from gndsl.agents.encoder import Encoded
-from gndsl.agents.exploration import best
 from gndsl.agents.level import Level, make_encoder
-from gndsl.agents.part import SlotPart
 from gndsl.agents.q import Lesson, NetworkQ
 from gndsl.agents.replay import Replay
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Ending, Floats, Ints, Situation
 from gndsl.agents.table import TableQ
-from gndsl.agents.task import Task
+from gndsl.checkpointable import SlotCheckpointable
+from gndsl.mdp.product import Bools, Ending, Floats, Ints, ProductState
+from gndsl.mdp.sampling import best
+from gndsl.mdp.task import Task
 
 OPTION_MEMORY = 100
 """The tries of an option that a table remembers. Older ones tell of a weaker low level."""
@@ -33,7 +33,7 @@ class Selector(Level):
             }
             self.q = NetworkQ(example, len(task.options), settings.model_copy(update=own), seed)
 
-    def encode(self, at: Situation) -> Encoded:
+    def encode(self, at: ProductState) -> Encoded:
         return self.encoder(
             at.observation, at.film, at.rows, None, self._task.rule.next_goals(at.progress)
         )
@@ -42,7 +42,7 @@ class Selector(Level):
         """For options of these lengths."""
         return np.asarray(self._settings.selector_discount**steps, np.float64)
 
-    def choose(self, at: Situation, valid: Bools) -> Ints:
+    def choose(self, at: ProductState, valid: Bools) -> Ints:
         chosen: Ints = valid.argmax(axis=1)
         open_ = np.flatnonzero(valid.sum(axis=1) > 1)
         if len(open_):
@@ -50,7 +50,7 @@ class Selector(Level):
         return chosen
 
 
-class OptionLog(SlotPart):
+class OptionLog(SlotCheckpointable):
     """How each finished option went, noted beside replay's frames.
 
     Every frame along an option is also a start from which that option was followed to its end,

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.base import Learner, Policy
-from gndsl.agents.exploration import Exploration, Wandering, best
+from gndsl.agents.exploration import Exploration, Wandering
 from gndsl.agents.level import Level
-from gndsl.agents.part import Arrays, json_array, prefixed, under
 from gndsl.agents.replay import Replay
 from gndsl.agents.revisits import Revisits
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Ending, Floats, Ints, Situation, Step
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Arrays, json_array, prefixed, under
+from gndsl.mdp.product import Bools, Ending, Floats, Ints, ProductState, Step
+from gndsl.mdp.sampling import best
+from gndsl.mdp.task import Task
 
 UPDATES_PER_SAMPLE = 4  # sampling for several updates at once spreads numpy's fixed costs
 
@@ -39,7 +40,7 @@ class ValuePolicy(Policy):
             self.settings.revisit_penalty * -math.log(discount) * unit
         )
 
-    def begin(self, lanes: Ints, first: Situation) -> None:
+    def begin(self, lanes: Ints, first: ProductState) -> None:
         self.age[lanes] = 0
         self._forget(lanes)
 
@@ -48,19 +49,23 @@ class ValuePolicy(Policy):
         self._revisits.forget(lanes)
 
     def _act_on(
-        self, lanes: Ints, now: Situation, scores: NDArray[np.float32], hurried: Bools | bool = True
+        self,
+        lanes: Ints,
+        now: ProductState,
+        scores: NDArray[np.float32],
+        hurried: Bools | bool = True,
     ) -> Ints:
         if not self._revisit_penalty:
-            return self._choose(lanes, scores, now.offered)
+            return self._choose(lanes, scores, now.action_mask)
         tries = self._revisits.counts(lanes, now) * np.reshape(hurried, (-1, 1))
-        actions = self._choose(lanes, scores - self._revisit_penalty * tries, now.offered)
+        actions = self._choose(lanes, scores - self._revisit_penalty * tries, now.action_mask)
         self._revisits.chose(actions)
         return actions
 
     def _choose(self, lanes: Ints, scores: NDArray[Any], offered: Bools) -> Ints:
         return best(scores, offered)
 
-    def observe(self, lanes: Ints, before: Situation, actions: Ints, step: Step) -> None:
+    def observe(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         self.age[lanes] += 1
         moved = self._moved(lanes, before, step)
         late = self.age[lanes] >= self._time_limits(lanes)
@@ -70,7 +75,7 @@ class ValuePolicy(Policy):
             self.age[lanes[over]] = 0
             self._forget(lanes[moved])
 
-    def _moved(self, lanes: Ints, before: Situation, step: Step) -> Bools:
+    def _moved(self, lanes: Ints, before: ProductState, step: Step) -> Bools:
         """Whether each lane made progress on this step."""
         moved: Bools = (step.after.progress != before.progress) | step.achieved.any(axis=1)
         return moved
@@ -78,7 +83,7 @@ class ValuePolicy(Policy):
     def _time_limits(self, lanes: Ints) -> Any:
         return self.task.options.time_limits[self.task.options.wait]
 
-    def _finish(self, lanes: Ints, over: Ints, before: Situation, step: Step) -> None:
+    def _finish(self, lanes: Ints, over: Ints, before: ProductState, step: Step) -> None:
         """The legs of `lanes[over]` have ended."""
 
     @abstractmethod
@@ -115,7 +120,7 @@ class ValueLearner(ValuePolicy, Learner):
         self._wandering = Wandering(self.rng, lanes, settings.persistence)
         self._updates = 1 if task.camera.has_images else UPDATES_PER_SAMPLE
 
-    def begin(self, lanes: Ints, first: Situation) -> None:
+    def begin(self, lanes: Ints, first: ProductState) -> None:
         super().begin(lanes, first)
         self.replay.begin(lanes, first)
         self._steps[lanes] = 0
@@ -128,14 +133,14 @@ class ValueLearner(ValuePolicy, Learner):
             scores = scores + 1e-6 * self.rng.random(scores.shape)
         return self._wandering(lanes, epsilon, best(scores, offered), offered)
 
-    def observe(self, lanes: Ints, before: Situation, actions: Ints, step: Step) -> None:
+    def observe(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         self._steps[lanes] += 1
         self._remember(lanes, before, actions, step)
         super().observe(lanes, before, actions, step)
         self.frames += len(lanes)
 
     @abstractmethod
-    def _remember(self, lanes: Ints, before: Situation, actions: Ints, step: Step) -> None:
+    def _remember(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         """Put the step in replay. A table learns from it at once."""
 
     def _extrinsic(self, step: Step, steps: NDArray[Any]) -> Floats:
@@ -146,7 +151,7 @@ class ValueLearner(ValuePolicy, Learner):
         score: Floats = 1 - 0.9 * steps / self.settings.time_limit
         return np.where(step.ending == Ending.SUCCEEDED, score, 0)
 
-    def meanwhile(self) -> None:
+    def update(self) -> None:
         if self.settings.table or self.frames < max(self.settings.warm_up, 1):
             return
         new_frames, first = self.frames - self.frames_learned, not self.frames_learned

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.encoder import Encoded
-from gndsl.agents.part import Arrays
 from gndsl.agents.q import Lesson, Q
-from gndsl.agents.situation import Bools, Floats, Ints
+from gndsl.checkpointable import Arrays
+from gndsl.mdp.product import Bools, Floats, Ints
 
 _WORK = 40_000  # transitions swept after one lesson, at most
 _MOST_SWEEPS = 12

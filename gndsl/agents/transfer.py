@@ -11,11 +11,11 @@ from gndsl.agents.base import Learner
 from gndsl.agents.controller import Controller
 from gndsl.agents.encoder import Name
 from gndsl.agents.gnet import GNetLearner
-from gndsl.agents.part import Arrays, under
 from gndsl.agents.settings import Settings
 from gndsl.agents.table import TableQ
-from gndsl.agents.task import Task
-from gndsl.agents.waypoints import pattern
+from gndsl.checkpointable import Arrays, under
+from gndsl.mdp.task import Task
+from gndsl.mdp.waypoints import pattern
 from gndsl.worlds.interface import Interface
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.plan import Expr

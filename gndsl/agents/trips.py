@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from gndsl.agents.part import Part
 from gndsl.agents.replay import Replay
 from gndsl.agents.selector import Selector
 from gndsl.agents.settings import Settings
-from gndsl.agents.situation import Bools, Floats, Ints, Step
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Checkpointable
+from gndsl.mdp.product import Bools, Floats, Ints, Step
+from gndsl.mdp.task import Task
 
 LEAST_BETTER = 0.1
 """Episodes are evidence only once this share of them does better than the worst."""
 _TIE = 1e-9
 
 
-class Trips(Part):
+class Trips(Checkpointable):
     """A ring of finished episodes, noted beside replay's frames."""
 
     saved = ("where", "payoff", "carried", "used", "finished", "unread")

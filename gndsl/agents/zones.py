@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.situation import Bools
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Bools
+from gndsl.mdp.task import Task
 from gndsl_compiler.plan import Expr, walk
 
 MOST_ZONES = 16

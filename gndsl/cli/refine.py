@@ -46,7 +46,7 @@ def command(
     if output and os.path.realpath(output) == os.path.realpath(picture_file):
         raise click.UsageError("The spec and the heat map each need a file of their own.")
     with lasting_imports():
-        from gndsl.training.folder import RunFolder
+        from gndsl.runs.folder import RunFolder
         from gndsl.training.refining.heat_map import is_heat_map
         from gndsl.training.refining.verdicts import refine
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gndsl.agents.situation import Ending, Situation
-from gndsl.training.contradictions import check_labeller
-from gndsl.training.folder import Weights
+from gndsl.mdp.product import Ending, ProductState
+from gndsl.runs.contradictions import check_labeller
+from gndsl.runs.folder import Weights
 from gndsl.training.run import Run
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.registry import adapt, find_labeller
@@ -33,7 +33,7 @@ class Agent:
         adapter.offer_as(self._task.interface)
         self._probe = Probe(adapter, self._task.plan.space)
         self._pack = Packer(self._task.interface)
-        self._now: Situation | None = None
+        self._now: ProductState | None = None
         self._actions = _LANE
         self.status: Literal["running", "succeeded", "failed"] = "running"
         self.goal: str | None = None
@@ -45,7 +45,7 @@ class Agent:
         with self._run.placing_errors():
             frames = self._pack([self._probe.begin(obs, info)])
         self.status, self.reward = "running", 0.0
-        first = self._task.referee.begin(frames)
+        first = self._task.mdp.begin(frames)
         self._policy.begin(_LANE, first)
         return self._act(first)
 
@@ -61,7 +61,7 @@ class Agent:
             return self._probe.env_action(action)
         with self._run.placing_errors():
             frames = self._pack([self._probe.advance(action, obs, reward, terminated, info)])
-        step = self._task.referee.advance(self._now, frames, np.array([bool(terminated)]))
+        step = self._task.mdp.advance(self._now, frames, np.array([bool(terminated)]))
         self._policy.observe(_LANE, self._now, self._actions, step)
         self.reward = float(step.reward[0])
         if not step.final[0]:
@@ -70,7 +70,7 @@ class Agent:
         self.goal = None
         return self._probe.env_action(action)
 
-    def _act(self, now: Situation) -> int:
+    def _act(self, now: ProductState) -> int:
         self._now, self._actions = now, self._policy.act(_LANE, now)
         self.goal = self._policy.goal(0)
         return self._probe.env_action(int(self._actions[0]))

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gndsl.agents.part import Part
-from gndsl.agents.situation import Bools, Ending, Floats, Ints, Situation, Step
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Checkpointable
+from gndsl.mdp.product import Bools, Ending, Floats, Ints, ProductState, Step
+from gndsl.mdp.task import Task
 from gndsl_compiler.plan import show
 from gndsl_compiler.targets.base import Target
 
@@ -95,7 +95,7 @@ class Diagnosis(NamedTuple):
         )
 
 
-class Watch(Part):
+class Watch(Checkpointable):
     """Follows the training episodes. It knows the net, and nothing of the agent."""
 
     saved = ("_endings", "_env_only", "_tried", "_lost_at", "_achieved", "_held")
@@ -119,7 +119,7 @@ class Watch(Part):
         self._tried, self._lost_at = np.zeros((2, RECENT, len(goals)), bool)
         self._achieved = np.zeros(len(goals), bool)
 
-    def observe(self, lanes: Ints, before: Situation, step: Step, solved: Bools) -> None:
+    def observe(self, lanes: Ints, before: ProductState, step: Step, solved: Bools) -> None:
         waiting = self._rule.next_goals(before.progress)
         self._offered[lanes] |= waiting
         self._solved[lanes] |= solved

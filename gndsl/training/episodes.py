@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gndsl.agents.base import Policy
-from gndsl.agents.situation import Ending, Ints
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Ending, Ints
+from gndsl.mdp.task import Task
 from gndsl.training.diagnosis import Watch
 from gndsl.worlds.interface import Frames
 from gndsl.worlds.world import World
@@ -50,7 +50,7 @@ class Episodes:
         watch: Watch | None = None,
     ) -> None:
         self._watch, self._width = watch, task.rule.layout.width
-        self._world, self._referee, self._policy = world, task.referee, policy
+        self._world, self._mdp, self._policy = world, task.mdp, policy
         self._seeds = iter(seeds)
         endless = task.plan.continuing or task.may_wait
         self._least_patience = 0 if endless else patience * task.interface.reach
@@ -82,7 +82,7 @@ class Episodes:
         if seeds:
             lanes = lanes[: len(seeds)]
             frames, self._limits[lanes] = self._world.reset(lanes, seeds)
-            first = self._referee.begin(self._for_the_net(frames))
+            first = self._mdp.begin(self._for_the_net(frames))
             self.now.put(lanes, first)
             self._steps[lanes] = self._goals[lanes] = self._stalled[lanes] = self._payoff[lanes] = 0
             self._policy.begin(lanes, first)
@@ -96,7 +96,7 @@ class Episodes:
         before = self.now.take(lanes)
         actions = self._policy.act(lanes, before)
         self._world.send(lanes, actions)
-        self._policy.meanwhile()
+        self._policy.update()
         read, terminated, truncated = self._world.receive()
         frames = self._for_the_net(read)
         self.frames += len(lanes)
@@ -108,7 +108,7 @@ class Episodes:
         truncated |= self._giving_up or self._steps[lanes] >= limits
         if self._least_patience:
             truncated |= self._stalled[lanes] >= np.maximum(limits // 4, self._least_patience)
-        step = self._referee.advance(before, frames, terminated, truncated)
+        step = self._mdp.advance(before, frames, terminated, truncated)
         self._policy.observe(lanes, before, actions, step)
         if self._watch:
             self._watch.observe(lanes, before, step, read.features[:, self._width] > 0)

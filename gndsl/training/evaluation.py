@@ -9,8 +9,8 @@ from statistics import fmean
 from pydantic import BaseModel, ConfigDict, Field
 
 from gndsl.agents.base import Policy
-from gndsl.agents.situation import Ending
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Ending
+from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episode, Episodes
 from gndsl.worlds.world import World
 

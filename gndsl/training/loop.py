@@ -13,16 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.base import Learner
-from gndsl.agents.part import Arrays, Part, json_array
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Arrays, Checkpointable, json_array
+from gndsl.mdp.task import Task
+from gndsl.runs.folder import CHECKPOINT, RunFolder
+from gndsl.runs.storage import load_arrays, reading, save_arrays, writing
 from gndsl.training.diagnosis import Watch
 from gndsl.training.episodes import PATIENCE, Episodes
 from gndsl.training.events import EventLog
-from gndsl.training.folder import CHECKPOINT, RunFolder
 from gndsl.training.seeds import training_seeds
 from gndsl.training.signals import StopRequests
 from gndsl.training.status import Status, Stop
-from gndsl.training.storage import load_arrays, reading, save_arrays, writing
 from gndsl.training.validation import Validator
 from gndsl.worlds.opening import open_world
 from gndsl.worlds.registry import Source
@@ -38,7 +38,7 @@ UNSEEN_AFTER = 50_000
 log = logging.getLogger("gndsl")
 
 
-class Training(Part):
+class Training(Checkpointable):
     """Its state is a checkpoint. Restoring one starts new episodes in every lane."""
 
     saved = ("_learner", "_validator", "_watch", "_frames", "_episodes", "_seeds_used", "_checked")

@@ -15,10 +15,10 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from gndsl.agents.base import Policy
 from gndsl.agents.q import torch_setup
-from gndsl.agents.situation import Ending
-from gndsl.agents.task import Task
+from gndsl.mdp.product import Ending
+from gndsl.mdp.task import Task
+from gndsl.runs.folder import Weights
 from gndsl.training.diagnosis import ENDINGS
-from gndsl.training.folder import Weights
 from gndsl.training.run import Run
 from gndsl.training.seeds import evaluation_seeds
 from gndsl.worlds.adapter import Adapter
@@ -83,7 +83,7 @@ def _episode(adapter: Adapter, task: Task, policy: Policy, seed: int) -> Iterato
     adapter.offer_as(task.interface)
     probe, pack, lane = Probe(adapter, task.plan.space), Packer(task.interface), np.zeros(1, int)
     names = np.array([goal.name for goal in task.plan.goals])
-    now = task.referee.begin(pack([probe.reset(seed)]))
+    now = task.mdp.begin(pack([probe.reset(seed)]))
     policy.begin(lane, now)
     steps, limit, ending = 0, adapter.time_limit(), Ending.NONE
     achieved: frozenset[str] = frozenset()
@@ -94,7 +94,7 @@ def _episode(adapter: Adapter, task: Task, policy: Policy, seed: int) -> Iterato
         reading, terminated, truncated = probe.step(int(actions[0]))
         steps += 1
         ends = np.array([[terminated], [truncated or steps >= limit]], bool)
-        step = task.referee.advance(now, pack([reading]), *ends)
+        step = task.mdp.advance(now, pack([reading]), *ends)
         policy.observe(lane, now, actions, step)
         now, ending = step.after, Ending(step.ending[0])
         achieved |= set(names[step.achieved[0]].tolist())

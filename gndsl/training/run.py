@@ -8,11 +8,11 @@ from typing import Any
 
 from gndsl.agents.fitting import as_played
 from gndsl.agents.q import torch_setup
-from gndsl.agents.task import Task
+from gndsl.mdp.task import Task
+from gndsl.runs.contradictions import check_labeller
+from gndsl.runs.copies import data_copy
+from gndsl.runs.folder import RunFolder, Weights
 from gndsl.training import evaluation
-from gndsl.training.contradictions import check_labeller
-from gndsl.training.copies import data_copy
-from gndsl.training.folder import RunFolder, Weights
 from gndsl.training.seeds import evaluation_seeds
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller

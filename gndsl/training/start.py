@@ -10,15 +10,15 @@ from gndsl.agents.fitting import as_played, fit
 from gndsl.agents.q import choose_device, torch_setup
 from gndsl.agents.registry import AgentKind, find_agent
 from gndsl.agents.settings import Settings, make_settings
-from gndsl.agents.task import Task
 from gndsl.agents.transfer import transfer
 from gndsl.files import path_text
-from gndsl.training import contradictions
-from gndsl.training.copies import data_copy, data_digests, data_files, spec_copies
-from gndsl.training.fingerprints import code_of, name_of
-from gndsl.training.folder import AgentPlan, RunFolder, check_free, is_run
+from gndsl.mdp.task import Task
+from gndsl.runs import contradictions
+from gndsl.runs.copies import data_copy, data_digests, data_files, spec_copies
+from gndsl.runs.fingerprints import code_of, name_of
+from gndsl.runs.folder import AgentPlan, RunFolder, check_free, is_run
+from gndsl.runs.manifest import Manifest, Obs, check_arguments, storable, versions
 from gndsl.training.loop import Training
-from gndsl.training.manifest import Manifest, Obs, check_arguments, storable, versions
 from gndsl.training.run import Run
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller

@@ -9,8 +9,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from gndsl.agents.base import Policy
-from gndsl.agents.part import Arrays, Part, json_array, prefixed, under
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Arrays, Checkpointable, json_array, prefixed, under
+from gndsl.mdp.task import Task
 from gndsl.training.episodes import PATIENCE
 from gndsl.training.evaluation import Evaluation, evaluate
 from gndsl.training.seeds import validation_seeds
@@ -28,7 +28,7 @@ def _episodes_at(frames: int) -> int:
     return max(size for start, size in SIZES if frames >= start)
 
 
-class Validator(Part):
+class Validator(Checkpointable):
     saved = ("due", "best_frames", "_milestone_frames", "_episode_seconds")
 
     def __init__(self, world: World, task: Task, policy: Policy) -> None:

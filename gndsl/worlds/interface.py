@@ -74,4 +74,5 @@ class Frames(NamedTuple):
 
     observation: NDArray[np.void]  # [n] records of the interface's arrays
     features: NDArray[np.float64]  # [n, goal space width]; NaN where absent
-    offered: NDArray[np.bool_]  # [n, actions]
+    action_mask: NDArray[np.bool_]  # [n, actions]: those to choose among
+    idle: NDArray[np.bool_]  # [n, actions]: those left out only because they would change nothing

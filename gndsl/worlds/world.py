@@ -90,11 +90,9 @@ class Packer:
         packed = bytearray().join(records)
         if len(packed) != len(records) * self._record.itemsize:
             raise GndslError("An observation does not have the shape that its space declares.")
-        return Frames(
-            np.frombuffer(packed, self._record),
-            np.array(features, np.float64),
-            np.array(idle)[:, None] & self._bits == 0,
-        )
+        withheld = np.array(idle)[:, None] & self._bits != 0
+        observation = np.frombuffer(packed, self._record)
+        return Frames(observation, np.array(features, np.float64), ~withheld, withheld)
 
 
 class World:

@@ -6,7 +6,7 @@ import gndsl
 from gndsl.agents.fitting import as_played, fit
 from gndsl.agents.q import torch_setup
 from gndsl.agents.registry import AGENTS
-from gndsl.agents.task import Task
+from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episodes
 from gndsl.worlds.registry import Source
 from gndsl.worlds.survey import survey

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gndsl
-from gndsl.agents.machine import MachineRule
+from gndsl.mdp.machine import MachineRule
 from gndsl_compiler.resources import bundled
 from gndsl_compiler.semantics.batch import BatchRule
 from tests.agents.scripts import play, prepare, scripted

@@ -6,8 +6,8 @@ import pytest
 from gymnasium import spaces
 
 import gndsl
-from gndsl.agents.deadlines import time_may_help
 from gndsl.agents.detours import Detours
+from gndsl.mdp.deadlines import time_may_help
 from gndsl.training.evaluation import Evaluation
 from gndsl.training.validation import Validator
 from tests.agents.scripts import prepare, scripted

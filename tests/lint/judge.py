@@ -74,7 +74,7 @@ class Judge:
         self.steps, self.oracle = every_step(spec), Watcher(self.spec)
         self.graph = nx.MultiDiGraph()
         self.achieved, self.fresh, self.faults = set(), set(), []
-        self.offered, self.taken, self.lists = set(), set(), set()
+        self.action_mask, self.taken, self.lists = set(), set(), set()
         with mock.patch("tests.support.oracle._split_off", self.oracle.split_off):
             self._explore()
         goals = nx.single_source_dijkstra_path_length(self.graph, "start", weight="goals")
@@ -86,7 +86,7 @@ class Judge:
         self.allowed = set(self.warnings)
         if not self.errors and _ends(self.spec.root):
             self._judge_rewards()
-        self.untaken = {goal[-1] for *_, goal in self.offered - self.taken}
+        self.untaken = {goal[-1] for *_, goal in self.action_mask - self.taken}
         self.pre_empted = set(self._pre_empted())
 
     def _timeless(self, expr):
@@ -121,7 +121,7 @@ class Judge:
             if not before:
                 self.faults.append(("deadlock", node, 0))
             offers = {(p.scope, p.after, goal) for p in paths for goal in _goals_in(p.ways)}
-            self.offered |= offers
+            self.action_mask |= offers
             self.lists.update(tuple(way[1] for way in p.ways if way[0] == "goal") for p in paths)
             later = min(clock + self.timed, LAST_STEP + (cycles and clock == LAST_STEP))
             for step in self._steps(clock, memory):

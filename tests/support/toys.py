@@ -9,7 +9,7 @@ from minigrid.core.world_object import Ball, Box, Door, Floor, Goal, Key, Lava, 
 from minigrid.minigrid_env import MiniGridEnv
 
 import gndsl
-from gndsl.agents.task import Task
+from gndsl.mdp.task import Task
 from gndsl.worlds.registry import Source
 from gndsl.worlds.survey import survey
 

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 import gndsl
-from gndsl.agents.situation import Ending
 from gndsl.cli import main
+from gndsl.mdp.product import Ending
 from gndsl.training import seeds
 from gndsl.training.episodes import Episode
 from gndsl.training.evaluation import Evaluation

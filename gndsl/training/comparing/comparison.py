@@ -15,17 +15,17 @@ from gndsl.agents.q import choose_device
 from gndsl.agents.registry import find_agent
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.extras import MissingExtraError
+from gndsl.runs.copies import data_digests
+from gndsl.runs.fingerprints import digest
+from gndsl.runs.manifest import Obs, check_arguments
+from gndsl.runs.storage import writing
 from gndsl.training.comparing.job import Job, Luggage, Parcel
 from gndsl.training.comparing.local import LocalPool
 from gndsl.training.comparing.result import Result
 from gndsl.training.comparing.store import Store
 from gndsl.training.confidence import Estimate, headline_measures
-from gndsl.training.copies import data_digests
 from gndsl.training.evaluation import Evaluation
-from gndsl.training.fingerprints import digest
-from gndsl.training.manifest import Obs, check_arguments
 from gndsl.training.seeds import evaluation_seeds
-from gndsl.training.storage import writing
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
 from gndsl.worlds.registry import Source

@@ -14,8 +14,8 @@ import cloudpickle  # type: ignore[import-untyped]
 import gymnasium
 
 from gndsl.files import write_files
+from gndsl.runs.folder import CHECKPOINT
 from gndsl.training.comparing.result import RESULT_FILE, Result
-from gndsl.training.folder import CHECKPOINT
 from gndsl.training.start import train
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet

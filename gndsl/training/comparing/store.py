@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gndsl.files import SCRATCH, replace_file, write_files
+from gndsl.runs.fingerprints import describe, digest
 from gndsl.training.comparing.result import RESULT_FILE, Result, read_result
-from gndsl.training.fingerprints import describe, digest
 from gndsl_compiler.errors import GndslError
 
 SETUP_FILE = "compare.json"

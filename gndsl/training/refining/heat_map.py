@@ -12,8 +12,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree  # type: ignore[import-untyped]
 
-from gndsl.agents.situation import Floats
 from gndsl.files import is_marked
+from gndsl.mdp.product import Floats
 from gndsl.training.reporting.curves import styled
 
 if TYPE_CHECKING:

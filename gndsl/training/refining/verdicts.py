@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gndsl.agents.critic import Critic
-from gndsl.agents.part import under
-from gndsl.agents.situation import Floats
-from gndsl.training.folder import RunFolder
+from gndsl.checkpointable import under
+from gndsl.mdp.product import Floats
+from gndsl.runs.folder import RunFolder
 from gndsl.training.refining.heat_map import draw_beliefs
 from gndsl.training.refining.leftovers import without_leftovers
 from gndsl_compiler.errors import GndslError

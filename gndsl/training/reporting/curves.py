@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from gndsl.agents.situation import Floats
+from gndsl.mdp.product import Floats
 from gndsl.training.confidence import Estimate
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.

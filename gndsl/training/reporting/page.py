@@ -9,12 +9,12 @@ from typing import Any
 import jinja2
 
 from gndsl.files import is_marked, path_text, replace_file
+from gndsl.runs.folder import RunFolder
+from gndsl.runs.storage import writing
 from gndsl.training.confidence import Estimate, headline_measures
 from gndsl.training.diagnosis import ENDINGS
-from gndsl.training.folder import RunFolder
 from gndsl.training.reporting.curves import Curve, chart, pen
 from gndsl.training.reporting.records import AXES, Record, Series, by_task, find_runs, read_record
-from gndsl.training.storage import writing
 from gndsl_compiler.diagnostics import SpecError
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.formats.diagrams import draw_net

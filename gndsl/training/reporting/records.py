@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gndsl.runs.fingerprints import digest
+from gndsl.runs.folder import RunFolder
 from gndsl.training.comparing.result import Result, read_result
 from gndsl.training.comparing.store import SETUP_FILE, runs_in
 from gndsl.training.diagnosis import Diagnosis
-from gndsl.training.fingerprints import digest
-from gndsl.training.folder import RunFolder
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import load_net
 from gndsl_compiler.targets import gnet

@@ -10,7 +10,7 @@ import safetensors.numpy
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
-from gndsl.agents.part import Arrays
+from gndsl.checkpointable import Arrays
 from gndsl.files import replace_file, replacing
 from gndsl_compiler.errors import GndslError
 

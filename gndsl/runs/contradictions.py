@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from gndsl.agents.settings import Settings
-from gndsl.training.copies import data_digests
-from gndsl.training.fingerprints import code_of, name_of, same_code
-from gndsl.training.folder import RunFolder
+from gndsl.runs.copies import data_digests
+from gndsl.runs.fingerprints import code_of, name_of, same_code
+from gndsl.runs.folder import RunFolder
 from gndsl.worlds.adapter import Labeller
 from gndsl.worlds.registry import Source, find_labeller
 from gndsl_compiler.errors import GndslError

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gndsl.agents.deadlines import time_may_help
-from gndsl.agents.film import Camera
-from gndsl.agents.machine import MachineRule
-from gndsl.agents.options import Options
-from gndsl.agents.situation import Referee, Situation
-from gndsl.agents.waypoints import WaypointOptions, candidate_expressions
+from gndsl.mdp.deadlines import time_may_help
+from gndsl.mdp.frame_stack import Camera
+from gndsl.mdp.machine import MachineRule
+from gndsl.mdp.options import Options
+from gndsl.mdp.product import ProductMDP, ProductState
+from gndsl.mdp.waypoints import WaypointOptions, candidate_expressions
 from gndsl.worlds.interface import Frames, Interface
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.semantics.layout import RowLayout
@@ -34,7 +34,7 @@ class Task:
         self.agent_at = self.rule.function(plan.agent) if plan.agent else None
         """From rows to where the agent is, if the spec says."""
         self.camera = Camera(interface)
-        self.referee = Referee(self.rule, self.camera, plan.rewards.fail)
+        self.mdp = ProductMDP(self.rule, self.camera, plan.rewards.fail)
         prizes = [plan.rewards.end, plan.rewards.fail, *(goal.reward for goal in plan.goals)]
         self.stake = max(map(abs, prizes)) or 1.0
         """The size of the rewards that the net is about."""
@@ -42,10 +42,10 @@ class Task:
         self.may_wait = self.time_may_help or any(goal.event for goal in plan.goals)
         """Whether staying put may be the very thing to do."""
 
-    def blank(self) -> Situation:
+    def blank(self) -> ProductState:
         """One frame of the right shapes."""
         observation = np.zeros(1, self.interface.record_type())
         offered = np.ones((1, len(self.interface.actions)), bool)
-        return self.referee.begin(
-            Frames(observation, np.zeros((1, self.rule.layout.width)), offered)
+        return self.mdp.begin(
+            Frames(observation, np.zeros((1, self.rule.layout.width)), offered, ~offered)
         )

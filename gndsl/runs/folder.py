@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
 from filelock import FileLock, Timeout
 
 from gndsl.agents.base import Policy
-from gndsl.agents.part import Arrays
-from gndsl.agents.task import Task
+from gndsl.checkpointable import Arrays
+from gndsl.mdp.task import Task
 from gndsl.files import replace_file, sweep
-from gndsl.training.manifest import FORMAT, Manifest
-from gndsl.training.storage import load_arrays, reading, save_arrays, save_text, writing
+from gndsl.runs.manifest import FORMAT, Manifest
+from gndsl.runs.storage import load_arrays, reading, save_arrays, save_text, writing
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.targets import TARGETS, model_class
 from gndsl_compiler.targets.automaton import Automaton

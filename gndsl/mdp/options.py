@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.exploration import pick
-from gndsl.agents.situation import Bools, Floats, Ints, Situation, Step
+from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
+from gndsl.mdp.sampling import pick
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.targets.base import Target
 
@@ -75,7 +75,7 @@ class Options(Sequence[Option]):
         achieved[:, self.wait] = False
         return achieved
 
-    def choices(self, at: Situation) -> Bools:
+    def choices(self, at: ProductState) -> Bools:
         """[n, options]: what the selector may choose."""
         return self.valid(at.progress)
 

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.situation import Bools, Floats
+from gndsl.mdp.product import Bools, Floats
 from gndsl_compiler.plan import Flow, Place, Scope
 from gndsl_compiler.semantics.batch import FAILED, RUNNING, SUCCEEDED, BatchRule, BatchStep
 from gndsl_compiler.targets.automaton import Automaton, Transition

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.film import Camera, Film
+from gndsl.mdp.frame_stack import Camera, Film
 from gndsl.worlds.interface import Frames
 from gndsl_compiler.semantics.batch import RUNNING, SUCCEEDED, BatchRule
 
@@ -24,23 +24,23 @@ class Ending(IntEnum):
     TIMED_OUT = 4
 
 
-class Situation(NamedTuple):
+class ProductState(NamedTuple):
     observation: NDArray[np.void]  # [n]
     rows: Floats  # [n, row width]: the features, and the history that the net reads
-    offered: Bools  # [n, actions]
+    action_mask: Bools  # [n, actions]
     progress: Ints  # [n] states of the step rule
     film: Film
 
-    def take(self, which: Ints) -> "Situation":
-        return Situation._make(array.take(which, axis=0) for array in self)
+    def take(self, which: Ints) -> "ProductState":
+        return ProductState._make(array.take(which, axis=0) for array in self)
 
-    def put(self, which: Ints, new: "Situation") -> None:
+    def put(self, which: Ints, new: "ProductState") -> None:
         for array, values in zip(cast(Iterable[NDArray[Any]], self), new, strict=True):
             array[which] = values
 
 
 class Step(NamedTuple):
-    after: Situation
+    after: ProductState
     achieved: Bools  # [n, goals]
     reward: Floats  # [n] what the net pays
     ending: NDArray[np.uint8]  # [n]
@@ -62,7 +62,7 @@ class Step(NamedTuple):
         return lost
 
 
-class Referee:
+class ProductMDP:
     """Applies the step rule, and then the environment's own endings."""
 
     def __init__(self, rule: BatchRule, camera: Camera, fail_reward: float) -> None:
@@ -70,14 +70,18 @@ class Referee:
         self._camera = camera
         self._fail_reward = fail_reward
 
-    def begin(self, frames: Frames) -> Situation:
+    def begin(self, frames: Frames) -> ProductState:
         rows = self.rule.first_rows(frames.features)
         progress = np.full(len(rows), self.rule.start, np.intp)
         film = self._camera.shoot(frames.observation)
-        return Situation(frames.observation, rows, frames.offered, progress, film)
+        return ProductState(frames.observation, rows, frames.action_mask, progress, film)
 
     def advance(
-        self, before: Situation, frames: Frames, terminated: Bools, truncated: Bools | None = None
+        self,
+        before: ProductState,
+        frames: Frames,
+        terminated: Bools,
+        truncated: Bools | None = None,
     ) -> Step:
         rows = self.rule.next_rows(before.rows, frames.features)
         outcome = self.rule.step(before.progress, rows)
@@ -89,6 +93,6 @@ class Referee:
         cut_short = running & terminated
         ending[cut_short] = Ending.TERMINATED
         film = self._camera.roll(before.film, frames.observation)
-        after = Situation(frames.observation, rows, frames.offered, outcome.state, film)
+        after = ProductState(frames.observation, rows, frames.action_mask, outcome.state, film)
         reward = outcome.reward + self._fail_reward * cut_short
         return Step(after, outcome.achieved, reward, ending, terminated)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Arrays = dict[str, NDArray[Any]]
 
 
-class Part:
+class Checkpointable:
     """`saved` names the attributes that change: arrays, numbers, generators and other parts."""
 
     saved: ClassVar[tuple[str, ...]] = ()
@@ -19,7 +19,7 @@ class Part:
         """The part as flat named arrays, ready for a safetensors file."""
         state: Arrays = {}
         for name, value in self._members():
-            if isinstance(value, Part):
+            if isinstance(value, Checkpointable):
                 state |= prefixed(name, value.state())
             elif isinstance(value, np.random.Generator):
                 state[name] = json_array(value.bit_generator.state)
@@ -29,7 +29,7 @@ class Part:
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         for name, value in self._members():
-            if isinstance(value, Part):
+            if isinstance(value, Checkpointable):
                 value.restore(under(name, state))
             elif isinstance(value, np.random.Generator):
                 value.bit_generator.state = json.loads(state[name].tobytes())
@@ -42,7 +42,7 @@ class Part:
         return ((name, getattr(self, name)) for name in self.saved)
 
 
-class SlotPart(Part):
+class SlotCheckpointable(Checkpointable):
     """A part with large arrays, named in `by_slot`, that fill from the front.
 
     Its state holds only what is filled, and without copying: write it out before the next step.

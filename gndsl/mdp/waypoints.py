@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gndsl.agents.families import Families
-from gndsl.agents.options import Option, Options
-from gndsl.agents.situation import Bools, Floats, Ints, Situation, Step
+from gndsl.mdp.families import Families
+from gndsl.mdp.options import Option, Options
+from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
 from gndsl_compiler.plan import Expr
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.semantics.layout import RowLayout
@@ -59,7 +59,7 @@ class WaypointOptions(Options):
         """[n, waypoints]."""
         return self._tests.table(rows)
 
-    def choices(self, at: Situation) -> Bools:
+    def choices(self, at: ProductState) -> Bools:
         return np.hstack([self.valid(at.progress), ~self.holding(at.rows)])
 
     def draw(self, rng: np.random.Generator, progress: Ints) -> Ints:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.situation import Bools, Floats, Ints
+from gndsl.mdp.product import Bools, Floats, Ints
 from gndsl_compiler.plan import Expr
 from gndsl_compiler.semantics.batch import ARRAYS
 from gndsl_compiler.semantics.evaluate import Evaluator
