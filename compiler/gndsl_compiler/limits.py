@@ -14,5 +14,7 @@ ARCS = 200_000
 EXPRESSION_TERMS = 50_000
 TOTAL_TERMS = 400_000
 CANDIDATES = 10_000
+# Members of one set on one step.
+SET_MEMBERS = 1_000
 # Errors in one run; a file with more is probably not a spec.
 ERRORS = 200

@@ -13,9 +13,10 @@ from gndsl.worlds.registry import Source
 from gndsl_compiler.diagnostics import Diagnostic, Severity, Span
 from gndsl_compiler.lint.rules import NEVER_SEEN, TRUE_AT_RESET
 from gndsl_compiler.model import GoalNet
-from gndsl_compiler.plan import WIDTHS, Feature, features_read
+from gndsl_compiler.plan import Feature, features_read
 from gndsl_compiler.semantics.evaluate import SCALAR, Evaluator
 from gndsl_compiler.semantics.layout import RowLayout
+from gndsl_compiler.semantics.values import flatten
 
 EPISODES = 20
 SLOW_EPISODES = 3
@@ -37,7 +38,7 @@ class _RandomPlay:
 
     def __init__(self, adapter: Adapter, net: GoalNet) -> None:
         self._adapter, self._net = adapter, net
-        self._layout = RowLayout.of(net)
+        self._layout = RowLayout.of(net, whole_sets=True)
         evaluator = Evaluator(self._layout, SCALAR)
         self._history = evaluator.history()
         self._tests = {goal.when: evaluator.reader(net.predicates[goal.when]) for goal in net.goals}
@@ -77,7 +78,7 @@ class _RandomPlay:
         if name not in self._unreadable:
             try:
                 if name not in self._labellings:
-                    self._labellings[name] = Labelling([feature], self._adapter.fact)
+                    self._labellings[name] = Labelling([feature], self._adapter.fact, True)
                 values = self._labellings[name](at_reset)
             except LabellingError as error:
                 self._unreadable[name] = str(error)
@@ -85,7 +86,7 @@ class _RandomPlay:
                 if not math.isnan(values[0]):
                     self._present.add(name)
                 return values
-        return [math.nan] * WIDTHS[feature.type]
+        return flatten(feature, None)
 
     def findings(self) -> Iterator[Diagnostic]:
         net = self._net

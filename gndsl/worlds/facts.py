@@ -11,7 +11,9 @@ import numpy as np
 from gndsl_compiler.diagnostics import did_you_mean
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
-from gndsl_compiler.plan import WIDTHS, Feature
+from gndsl_compiler.plan import SETS, WIDTHS, Feature
+from gndsl_compiler.semantics.members import MembersError, whole_set
+from gndsl_compiler.semantics.packing import Packer
 
 _LINK = re.compile(r"\.(?P<name>\w[\w-]*)|\[(?P<index>-?\d+)\]|\[(?P<low>-?\d*):(?P<high>-?\d*)\]")
 
@@ -147,12 +149,20 @@ def _converter(feature: Feature) -> Callable[[Any], Any]:
             raise FactError(f"a {kind} needs {width} numbers, not {describe(value)}.")
         return [n if type(n) in (int, float) and math.isfinite(n) else _number(n) for n in numbers]
 
+    def members(value: Any) -> list[Any]:
+        try:
+            return whole_set(feature, value)
+        except MembersError as error:
+            raise FactError(f"{error}.") from None
+
+    if kind in SETS:
+        return members
     return place if WIDTHS[kind] > 1 else {"bool": flag, "enum": choice}.get(kind, scalar)
 
 
 def _reader(feature: Feature, fact: Fact) -> Callable[[], Any]:
     read, kinds = fact.read, (fact.type, feature.type)
-    if fact.type is None:
+    if fact.type is None or fact.type == feature.type in SETS:
         convert = _converter(feature)
         return lambda: convert(read())
     if fact.type == feature.type or kinds in (("bool", "int"), ("bool", "float")):
@@ -163,16 +173,23 @@ def _reader(feature: Feature, fact: Fact) -> Callable[[], Any]:
 
 
 class Labelling:
-    """The paper's labelling function for one environment: call it to get the flat features."""
+    """The paper's labelling function for one environment: call it to get the flat features.
 
-    def __init__(self, space: Sequence[Feature], find: Callable[[str], Fact]) -> None:
+    They are floats, unless `whole_sets` asks for the list that `Progress.step_flat` takes.
+    """
+
+    def __init__(
+        self, space: Sequence[Feature], find: Callable[[str], Fact], whole_sets: bool = False
+    ) -> None:
+        packs = not whole_sets and any(feature.type in SETS for feature in space)
+        self._pack = Packer(space) if packs else None
         self._readers = []
         for feature in space:
             try:
                 reader = _reader(feature, find(feature.fact))
             except FactError as error:
                 raise LabellingError(feature, error) from None
-            self._readers.append((reader, WIDTHS[feature.type] > 1, feature))
+            self._readers.append((reader, WIDTHS.get(feature.type) != 1, feature))
 
     def __call__(self, at_reset: bool = False) -> list[float]:
         flat: list[float] = []
@@ -188,7 +205,7 @@ class Labelling:
                 flat += value
             else:
                 flat.append(value)
-        return flat
+        return self._pack(flat) if self._pack else flat
 
 
 @contextmanager

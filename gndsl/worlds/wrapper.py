@@ -76,7 +76,7 @@ class GoalNetWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     def _features(self, at_reset: bool = False) -> list[float]:
         try:
-            self._label = self._label or Labelling(self.net.space, self._adapter.fact)
+            self._label = self._label or Labelling(self.net.space, self._adapter.fact, True)
             return self._label(at_reset)
         except LabellingError as error:
             raise self.net.feature_error(error.feature, str(error)) from None

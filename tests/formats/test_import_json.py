@@ -73,7 +73,7 @@ def first_transition(data):
     ("edit", "message"),
     [
         (lambda data: data.update(target="daqn"), "only `qrm`"),
-        (lambda data: data.update(version=2), "version: Input should be 1"),
+        (lambda data: data.update(version=99), "version: Input should be 1"),
         (lambda data: data.update(name='N\nimport "x"'), "is not a name"),
         (lambda data: data["space"][0].update(type="int"), "expected a bool"),
         (lambda data: data["propositions"][0].update(op="not"), "wrong operands"),

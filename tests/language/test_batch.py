@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from gndsl_compiler.model import parse_net
+from gndsl_compiler.semantics import batch as batch_module
 from gndsl_compiler.semantics import memo
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.targets import compile_net
@@ -22,10 +23,11 @@ def spec(width):
     )
 
 
-@pytest.mark.parametrize(("width", "capacity"), [(3, None), (20, None), (20, 100)])
+@pytest.mark.parametrize(("width", "capacity"), [(3, None), (20, None), (20, 100), (40, None)])
 def test_batches_agree_with_single_episodes(width, capacity, monkeypatch):
     if capacity:
         monkeypatch.setattr(memo, "CAPACITY", capacity)
+        monkeypatch.setattr(batch_module, "CAPACITY", capacity)
     net = parse_net(spec(width))
     plan = GNetPlan.model_validate_json(compile_net(net, "gnet").to_json())
     batch, random = BatchRule(plan), np.random.default_rng(0)

@@ -63,7 +63,6 @@ LABELS = {problem.code: problem.label for problem in Problem}
         ("goal C when p.z > 1", "type", "no `.z`"),
         ("goal C when 1 / n > 1", "type", "divisor"),
         ("goal C when n % (2 - 2) > 1", "type", "divisor"),
-        ("goal C when a reward n", "type", "constant"),
         ("goal C when n < 1e999", "type", "too large"),
         ("goal T(q: point) when q == p; goal C = T(n)", "type", "expected a point"),
         ('test "t" { step n = true }', "type", "whole number"),

@@ -12,6 +12,7 @@ from gndsl_compiler.model.goals import Expander
 from gndsl_compiler.model.names import Names, Symbols, Template
 from gndsl_compiler.model.net import GoalNet, Spans
 from gndsl_compiler.model.scenarios import ScenarioReader, literal
+from gndsl_compiler.model.viewpoints import with_viewpoints
 from gndsl_compiler.plan import POINTS, Env, Expr, Feature, Rewards
 from gndsl_compiler.syntax import tree
 
@@ -55,7 +56,7 @@ class NetBuilder:
         spans.candidates = [span for _, span in candidates]
         goals = {goal.name: span for goal, span in zip(expander.goals, spans.goals, strict=True)}
         reader = ScenarioReader(checker, names, space, goals)
-        return GoalNet(
+        net = GoalNet(
             name=header.name.text,
             env=self._env(),
             space=tuple(space.values()),
@@ -69,6 +70,8 @@ class NetBuilder:
             spans=spans,
             sources=self._report.sources,
         )
+        net.space = with_viewpoints(net)
+        return net
 
     def _all(self, kind: type[_S]) -> list[_S]:
         return [statement for statement in self._module.statements if isinstance(statement, kind)]
@@ -85,7 +88,7 @@ class NetBuilder:
             self._symbols.declare(header.name, "net", header.doc)
             return header
         spans = [*block.flows, *(decl.name for decl, _ in block.goals.values())]
-        if not spans and not block.candidates and not self._all(tree.TestDecl):
+        if not spans and not block.end and not block.candidates and not self._all(tree.TestDecl):
             return None
         first = self._module.statements[0].keyword
         if not any("net" in one.keyword.text.lower() for one in self._all(tree.Broken)):
@@ -102,7 +105,9 @@ class NetBuilder:
             if value:
                 binding.symbol.type = value.expr.type
                 fact = name if typed.fact is None else typed.fact
-                space.setdefault(name, Feature(name, value.expr.type, fact, value.values))
+                most = self._checker.most_members(typed.size)
+                feature = Feature(name, value.expr.type, fact, value.values, most=most)
+                space.setdefault(name, feature)
             else:
                 self._names.broken.add(name)
         return space
@@ -158,10 +163,7 @@ class NetBuilder:
         for key, (name, term) in self._settings(written).items():
             spans.clauses["", key] = term.span
             if key == "step":
-                value = self._checker.checked(
-                    term, self._names, lambda operand: operators.number(operand, True), True
-                )
-                step = value or step
+                step = self._checker.amount(term, self._names) or step
             elif key in fixed:
                 fixed[key] = self._checker.constant(term, self._names) or 0.0
             else:

@@ -8,7 +8,7 @@ from gndsl_compiler import limits
 from gndsl_compiler.diagnostics import Problem, Span
 from gndsl_compiler.model import operators
 from gndsl_compiler.model.declarations import Block, sort_clauses
-from gndsl_compiler.model.expressions import Checker, infer_toward
+from gndsl_compiler.model.expressions import Checker, destination
 from gndsl_compiler.model.names import Names, Value
 from gndsl_compiler.plan import Candidate, Expr, show
 from gndsl_compiler.syntax import tree
@@ -40,7 +40,7 @@ def expand_candidates(
             when = checker.predicate(clauses["when"], names)
             toward = prior = None
             if "toward" in clauses:
-                toward = checker.checked(clauses["toward"], names, operators.point)
+                toward = checker.checked(clauses["toward"], names, operators.point_or_set)
             if "prior" in clauses:
                 prior = checker.constant(clauses["prior"], names)
                 if prior is not None and not 0 <= prior <= 1:
@@ -48,7 +48,7 @@ def expand_candidates(
             if when is None:
                 break
             suffix = f"[{','.join(show(value.expr) for value in values)}]" if values else ""
-            target = toward.expr if toward else infer_toward(when.expr, agent)
+            target = destination(toward, when.expr, agent)
             yield Candidate(decl.name.text + suffix, when.expr, target, prior), span
 
 

@@ -16,11 +16,13 @@ class Block:
     goals: dict[str, tuple[GoalDecl, Symbol]] = field(default_factory=dict)
     candidates: list[GoalDecl] = field(default_factory=list)
     flows: list[Term] = field(default_factory=list)
+    # The list of `end after`.
+    end: Term | None = None
     # Whether a statement here had a syntax error, so that what seems missing may not be.
     broken: bool = False
 
     def use_goal(self, term: Term, report: Report) -> bool:
-        """Records a flow's use of a goal, or reports that this block has no such goal."""
+        """Records a use of a goal, or reports that this block has no such goal."""
         name = term.text
         if name in self.goals:
             self.goals[name][1].uses.add(term.span)
@@ -33,7 +35,7 @@ class Block:
             hint = f"declare a goal from it, as in `goal First = {name}(...)`"
         elif any(name == candidate.name.text for candidate in self.candidates):
             message, hint = f"`{name}` is a candidate, not a goal", "declare it with `goal`"
-        hint = hint or f"declare it beside this flow, as in `goal {name} when ...`"
+        hint = hint or f"declare it beside this line, as in `goal {name} when ...`"
         report.error(Problem.UNKNOWN_NAME, term.span, message, hint)
         return False
 
@@ -53,6 +55,12 @@ def declare_block(
             checker.bind(names, statement.name, "let", statement.doc).term = statement.value
         elif isinstance(statement, tree.FlowDecl):
             block.flows.append(statement.flow)
+        elif isinstance(statement, tree.EndDecl):
+            if block.end:
+                message = f"`end after` is already given on line {block.end.span.line}"
+                hint = "list all that `end` needs in one line, as in `end after A, B`"
+                report.error(Problem.DUPLICATE_NAME, statement.keyword.span, message, hint)
+            block.end = block.end or statement.after
         elif isinstance(statement, GoalDecl) and (top or statement.keyword.text != "candidate"):
             name = statement.name
             if taken.setdefault(name.text, name.span) != name.span:

@@ -11,8 +11,8 @@ from gndsl_compiler import limits
 from gndsl_compiler.diagnostics import Problem, Report, Span, did_you_mean
 from gndsl_compiler.model import operators
 from gndsl_compiler.model.names import Binding, Kind, Names, Symbols, Value, head_span
-from gndsl_compiler.model.operators import FUNCTIONS, IllTyped, Operand
-from gndsl_compiler.plan import POINTS, STEPS, Expr, Type
+from gndsl_compiler.model.operators import FUNCTIONS, RESERVED_NAMES, IllTyped, Operand
+from gndsl_compiler.plan import POINTS, SETS, STEPS, Expr, Type
 from gndsl_compiler.syntax import tree
 from gndsl_compiler.syntax.advice import ABSENCE_HINT, ABSENCE_WORDS, COMMENT_HINT
 from gndsl_compiler.syntax.tree import Term
@@ -31,7 +31,7 @@ class Checker:
     def bind(self, names: Names, name: tree.Token, kind: Kind, doc: str = "") -> Binding:
         """Declares a feature, parameter or `let`. The caller gives it a value or a term."""
         binding = Binding(self.symbols.declare(name, kind, doc), names)
-        if name.text in FUNCTIONS or name.text == "steps":
+        if name.text in RESERVED_NAMES:
             message = f"`{name.text}` is a reserved word"
             self.report.error(Problem.DECLARATION, name.span, message, "choose another name")
         if name.text in names.values:
@@ -51,13 +51,30 @@ class Checker:
             values = tuple(seen)
             self._enums |= dict.fromkeys(values, values)
             return Value(Expr("feature", "enum", name=name), values)
-        word = typed.type.text
+        word = typed.type.text + "[]" * (typed.size is not None)
         if word in TYPES:
             return Value(Expr("feature", TYPES[word], name=name))
         hint = did_you_mean(word, [_TYPE_HABITS[word]] if word in _TYPE_HABITS else TYPES)
         hint = hint or f"the types are {', '.join(TYPES)} and enumerations such as `(red, green)`"
         self.report.error(Problem.UNKNOWN_NAME, typed.type.span, f"unknown type `{word}`", hint)
         return None
+
+    def most_members(self, size: tree.Token | None) -> int:
+        """The bound that a set declares, as in `point[20]`, or else the language's own."""
+        if size is None:
+            return 0
+        most = float(size.text or limits.SET_MEMBERS)
+        if not (1 <= most <= limits.SET_MEMBERS and most.is_integer()):
+            message = (
+                f"a set's size is a whole number, from 1 to the limit of {limits.SET_MEMBERS:,}"
+            )
+            self.report.error(Problem.LIMIT, size.span, message, "or leave the brackets empty")
+            return limits.SET_MEMBERS
+        return int(most)
+
+    def amount(self, term: Term, names: Names) -> Value | None:
+        """What a `step` or `reward` pays."""
+        return self.checked(term, names, lambda operand: operators.number(operand, True), True)
 
     def predicate(self, term: Term, names: Names) -> Value | None:
         return self.checked(term, names, operators.boolean)
@@ -191,7 +208,7 @@ class Checker:
         if binding:
             binding.symbol.uses.add(term.span)
             if value and value.counts and not counting:
-                message = f"`{name}` counts a bool as a number, which only the `step` reward may"
+                message = f"`{name}` counts a bool as a number, which only a reward may"
                 raise IllTyped(term.span, message)
             return value
         if name == "steps":
@@ -232,6 +249,9 @@ def _operation(term: Term, operands: list[Operand], counting: bool) -> Value:
             return operators.member(operands[0], term.text, term.span)
         case "call":
             return operators.call(term.text, operands, term.span, counting)
+        case "tuple" if not operands or any(one.type in POINTS for one in operands):
+            hint = "declare a feature of type `point[]`; to ask if it is empty, use `count`"
+            raise IllTyped(term.span, "an expression cannot list the members of a set", hint)
         case "tuple" if len(operands) in (2, 3):
             parts = [operators.number(operand, counting) for operand in operands]
             return operators.node("point", "point" if len(parts) == 2 else "point3", parts)
@@ -241,12 +261,24 @@ def _operation(term: Term, operands: list[Operand], counting: bool) -> Value:
     raise IllTyped(term.span, "an expression cannot hold text", hint)
 
 
+def destination(toward: Value | None, when: Expr, agent: Expr | None) -> Expr | None:
+    """The point that a goal lies toward, whether it says so or not. Of a set, the nearest."""
+    place = toward.expr if toward else _implied(when, agent)
+    if place and place.type in SETS:
+        return Expr("nearest", SETS[place.type], (place, agent) if agent else (place,))
+    return place
+
+
 def infer_toward(when: Expr, agent: Expr | None) -> Expr | None:
+    return destination(None, when, agent)
+
+
+def _implied(when: Expr, agent: Expr | None) -> Expr | None:
     """Where `agent == p` or `near(agent, p, r)`, alone or in an `and`, sends the agent."""
     for part in when.args if when.op == "and" else (when,):
         if part.op in ("lt", "le") and part.args[0].op == "distance":
             pair = part.args[0].args
-        elif part.op == "eq" and part.args[0].type in POINTS:
+        elif part.op == "eq" and part.args[0].type in (*POINTS, *SETS):
             pair = part.args
         else:
             continue

@@ -19,7 +19,8 @@ class FlowRules:
         self._report, self._knows, self._count = report, knows, count
         self.copies: dict[str, int] = {}
         self.counts: dict[Term, int] = {}
-        self._used: set[str] = set()
+        # Where each goal first appears.
+        self.used: dict[str, Term] = {}
         self._in_line: dict[str, _Trail] = {}
         self._sound = True
         self._advised = False
@@ -72,13 +73,13 @@ class FlowRules:
             self._terminal(term, trail, entered, copies is not None)
         elif not self._knows(term):
             self._sound = False
-        elif name in self.copies or (copies and name in self._used):
+        elif name in self.copies or (copies and name in self.used):
             message = f"`{name}` is repeated with `*`, so it can appear nowhere else"
             self._refuse(term, message, "declare a second goal for the other visit")
         elif name in self._in_line:
             self._again(term, self._in_line[name], trail, followed)
         else:
-            self._used.add(name)
+            self.used.setdefault(name, term)
             self._in_line[name] = trail
             if copies:
                 self.copies[name] = copies

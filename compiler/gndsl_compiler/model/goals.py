@@ -8,19 +8,20 @@ from gndsl_compiler import limits
 from gndsl_compiler.diagnostics import Problem, Span, did_you_mean
 from gndsl_compiler.model import operators
 from gndsl_compiler.model.declarations import Block, declare_block, sort_clauses
-from gndsl_compiler.model.expressions import Checker, infer_toward
+from gndsl_compiler.model.expressions import Checker, destination
 from gndsl_compiler.model.flow_rules import FlowRules
 from gndsl_compiler.model.names import Names, Template, Value, head_span
 from gndsl_compiler.model.net import Spans
+from gndsl_compiler.model.prerequisites import Prerequisites
 from gndsl_compiler.model.wiring import Piece, ScopeWiring, Wiring
 from gndsl_compiler.plan import Expr, Goal, Scope, Way
 from gndsl_compiler.syntax import tree
 from gndsl_compiler.syntax.tree import GoalDecl, Term
 
 _CLAUSES = {
-    "a goal": ("when", "toward", "avoid", "keep", "reward"),
-    "an event": ("when", "reward"),
-    "a composite goal": ("avoid", "keep", "reward"),
+    "a goal": ("when", "toward", "avoid", "keep", "reward", "step", "after"),
+    "an event": ("when", "reward", "step", "after"),
+    "a composite goal": ("avoid", "keep", "reward", "step", "after"),
     "a net": ("avoid", "keep"),
 }
 _NEVER = Expr("const", "bool", value=0.0)
@@ -35,6 +36,9 @@ class _Clauses:
     avoid: Value | None = None
     keep: Value | None = None
     reward: float = 0.0
+    bonus: Expr | None = None
+    step: Expr | None = None
+    after: Term | None = None
 
 
 class Expander:
@@ -82,9 +86,9 @@ class Expander:
                     break
                 if (used := self._use(decl.use, names)) is None:
                     # A stand-in, so that the flows around it are still checked.
-                    return Piece(
-                        [Way("goal", -len(self.wiring.ways))], [self.wiring.place(scope, span)]
-                    )
+                    way = Way("goal", -len(self.wiring.ways))
+                    lists = (value for word, value in layers[0][0] if word.text == "after")
+                    return Piece([way], [self.wiring.place(scope, span)], after=next(lists, None))
                 decl, names = used
                 layers.append((decl.clauses, names))
                 event |= decl.keyword.text == "event"
@@ -158,10 +162,19 @@ class Expander:
                 # A composite's guards see the names around it, and failing those its own lets.
                 if body and names is body.outer:
                     names = names.backed_by(body)
-                if word == "reward":
-                    found.reward = checker.constant(term, names) or 0.0
+                if word == "after":
+                    found.after = term
+                elif word in ("reward", "step"):
+                    amount = checker.amount(term, names)
+                    paid = amount.expr if amount and amount.expr.value != 0 else None
+                    if word == "step":
+                        found.step = paid
+                    elif paid and paid.value is not None:
+                        found.reward, found.bonus = paid.value, None
+                    else:
+                        found.reward, found.bonus = 0.0, paid
                 elif word == "toward":
-                    found.toward = checker.checked(term, names, operators.point)
+                    found.toward = checker.checked(term, names, operators.point_or_set)
                 elif value := checker.predicate(term, names):
                     if word != "when" and (earlier := getattr(found, word)):
                         value = operators.node(
@@ -194,16 +207,18 @@ class Expander:
             name=name,
             event=event,
             when=self._intern(when),
-            toward=found.toward.expr if found.toward else infer_toward(when, self._agent),
+            toward=destination(found.toward, when, self._agent),
             avoid=self._index(found.avoid),
             keep=self._index(found.keep),
             reward=found.reward,
             scope=scope,
             after=self.wiring.place(scope, span),
+            bonus=found.bonus,
+            step=found.step,
         )
         self.goals.append(goal)
         self.spans.goals.append(span)
-        return Piece([Way("goal", len(self.goals) - 1)], [goal.after])
+        return Piece([Way("goal", len(self.goals) - 1)], [goal.after], after=found.after)
 
     def _scope(
         self,
@@ -217,7 +232,8 @@ class Expander:
         index = len(self.scopes)
         start, after = self.wiring.place(index, span), self.wiring.place(parent or 0, span)
         avoid, keep = self._index(clauses.avoid), self._index(clauses.keep)
-        self.scopes.append(Scope(name, parent, avoid, keep, clauses.reward, start, after))
+        paid = {"bonus": clauses.bonus, "step": clauses.step}
+        self.scopes.append(Scope(name, parent, avoid, keep, clauses.reward, start, after, **paid))
         self.spans.scopes.append(span)
         for binding in block.names.values.values():
             self._checker.resolve(binding)
@@ -229,19 +245,25 @@ class Expander:
         lines = [line for line in block.flows if rules.check(line)]
         prefix = "" if parent is None else f"{name}."
         nodes: dict[str, Iterator[Piece]] = {}
+        lists = Prerequisites(self.wiring, index, block, rules)
         self._depth += 1
         for own, (decl, _) in block.goals.items():
             if own in rules.copies:
                 copies = [f"{prefix}{own}[{number + 1}]" for number in range(rules.copies[own])]
-                nodes[own] = iter([self.node(decl, block.names, one, index) for one in copies])
+                pieces = [self.node(decl, block.names, one, index) for one in copies]
+                nodes[own] = iter(pieces)
             else:
-                nodes[own] = repeat(self.node(decl, block.names, prefix + own, index))
+                pieces = [self.node(decl, block.names, prefix + own, index)]
+                nodes[own] = repeat(pieces[0])
+            lists.add(own, pieces)
         self._depth -= 1
         wiring = ScopeWiring(self.wiring, index, start, nodes, rules.counts)
         wiring.wire(lines)
-        if not self.wiring.ways[start] and len(lines) == len(block.flows) and not block.broken:
+        openings = [start, *lists.wire(flows_end=wiring.ends)]
+        whole = len(lines) == len(block.flows) and not block.broken
+        if not self.wiring.ways[start] and whole and not lists.written:
             hint = f"add a flow such as `start -> {next(iter(block.goals), 'Goal')} -> end`"
             message = "no flow leaves `start` here"
             self._report.error(Problem.FLOW_RULE, declared or span, message, hint)
-        way = self.wiring.way_into(Way("composite", index), [start], span)
-        return Piece([way], [after], wiring.depth + 1)
+        way = self.wiring.way_into(Way("composite", index), openings, span)
+        return Piece([way], [after], max(wiring.depth, lists.depth) + 1, clauses.after)

@@ -10,6 +10,7 @@ def build_graph(plan: Plan) -> "nx.DiGraph[str]":
 
     The kinds are `start`, `end`, `goal`, `event`, `composite`, `split` and `sync`. A path enters
     a composite `C` by the node `C` and leaves by `C.end`. Each edge has an `action`, or None.
+    An edge from what an `after` list names to what has the list also has `after`, which is True.
     """
     flow = plan.flow
     graph: nx.DiGraph[str] = nx.DiGraph()
@@ -44,4 +45,10 @@ def build_graph(plan: Plan) -> "nx.DiGraph[str]":
     for index, sync in enumerate(flow.syncs):
         for place in (place for branch in sync.branches for place in branch):
             graph.add_edge(after[place], f"sync {index + 1}", action=None)
+    for gate in flow.gates:
+        (way,) = flow.places[gate.place].ways
+        target = targets.get((way.kind, way.index)) or add("end", "end", 0, 0)
+        for need in gate.needs or (flow.scopes[flow.places[gate.place].scope].start,):
+            if not graph.has_edge(after[need], target):
+                graph.add_edge(after[need], target, action=None, after=True)
     return graph

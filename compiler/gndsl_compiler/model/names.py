@@ -33,7 +33,7 @@ class Value(NamedTuple):
     values: tuple[str, ...] = ()
     size: int = 1
     depth: int = 1
-    # Whether it counts a bool as a number, which only the step reward may.
+    # Whether it counts a bool as a number, which only a reward may.
     counts: bool = False
 
 

@@ -24,6 +24,7 @@ class Spans:
     places: list[Span] = field(default_factory=list)
     splits: list[Span] = field(default_factory=list)
     syncs: list[Span] = field(default_factory=list)
+    gates: list[Span] = field(default_factory=list)
     candidates: list[Span] = field(default_factory=list)
     # By (owner, word): a goal's or composite's full name and `when`, `avoid` and so on. The
     # net's guards and the `end`, `fail` and `step` of `rewards` have the owner "".

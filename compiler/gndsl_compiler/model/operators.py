@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from gndsl_compiler.diagnostics import Span
 from gndsl_compiler.model.names import Value
-from gndsl_compiler.plan import POINTS, Expr, Op, Type
+from gndsl_compiler.plan import POINTS, SETS, Expr, Op, Type
 from gndsl_compiler.semantics.evaluate import constant_value
 
 # Each function's fewest and most arguments.
 FUNCTIONS = {
     "abs": (1, 1), "min": (2, math.inf), "max": (2, math.inf), "distance": (2, 2),
-    "near": (3, 3), "exists": (1, 1), "prev": (1, 1),
+    "near": (3, 3), "exists": (1, 1), "prev": (1, 1), "count": (1, 1),
 }  # fmt: skip
+RESERVED_NAMES = {*FUNCTIONS, "steps"} - {"count"}
 _SIGNS: dict[str, Op] = {
     "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
     "*": "mul", "/": "div", "//": "floordiv", "%": "mod",
@@ -27,7 +28,9 @@ _TO_BOOL = {
     "int": "compare it, as in `count > 0`",
     "float": "compare it, as in `speed > 0`",
     "enum": "compare it with one of its values, using `==`",
+    **dict.fromkeys(SETS, "write `agent == s`, `near(agent, s, r)` or `count(s) > 0`"),
 }
+_SET_HINT = "a set can stand in `near`, `distance`, `==`, `!=`, `count`, `exists` and `toward`"
 
 
 class IllTyped(Exception):
@@ -84,24 +87,31 @@ def number(operand: Operand, counting: bool) -> Value:
     if operand.type == "bool" and counting:
         return node("number", "int", [operand.value])
     if operand.type == "bool":
-        raise operand.mismatch("a number", "a bool counts as 0 or 1 only in the `step` reward")
+        raise operand.mismatch(
+            "a number", "a bool counts as 0 or 1 only in a `reward` or a `step` reward"
+        )
     if operand.type not in ("int", "float"):
         hint = "use `.x`, `.y` or `distance(a, b)`" if operand.type in POINTS else None
-        raise operand.mismatch("a number", hint)
+        raise operand.mismatch("a number", _SET_HINT if operand.type in SETS else hint)
     return operand.value
 
 
 def point(operand: Operand) -> Value:
     if operand.type not in POINTS:
-        raise operand.mismatch("a point")
+        raise operand.mismatch("a point", _SET_HINT if operand.type in SETS else None)
     return operand.value
 
 
-def _points(operands: Sequence[Operand]) -> list[Value]:
-    values = [point(operand) for operand in operands]
+def point_or_set(operand: Operand) -> Value:
+    return operand.value if operand.type in SETS else point(operand)
+
+
+def _points(operands: Sequence[Operand], sets: bool = False) -> list[Value]:
+    values = [(point_or_set if sets else point)(operand) for operand in operands]
+    first = SETS.get(operands[0].type, operands[0].type)
     for operand in operands:
-        if (operand.type == "point3") != (operands[0].type == "point3"):
-            raise operand.mismatch(a(operands[0].type), "flatten a point3 with `(p.x, p.y)`")
+        if (SETS.get(operand.type, operand.type) == "point3") != (first == "point3"):
+            raise operand.mismatch(a(first), "flatten a point3 with `(p.x, p.y)`")
     return values
 
 
@@ -123,8 +133,13 @@ def binary(sign: str, left: Operand, right: Operand, counting: bool) -> Value:
     if op in ("mul", "div", "floordiv", "mod"):
         return arithmetic(op, (left, right), counting)
     if op in ("eq", "ne"):
-        if left.type in POINTS:
-            return node(op, "bool", _points((left, right)))
+        if left.type in SETS and right.type in SETS:
+            hint = "for whether they share a point, write `distance(a, b) == 0`"
+            raise IllTyped(left.span.to(right.span), "two sets cannot be compared", hint)
+        if left.type in POINTS or left.type in SETS:
+            if left.type in SETS and right.type not in POINTS:
+                raise right.mismatch("a point", "for the number of members, write `count(s)`")
+            return node(op, "bool", _points((left, right), sets=True))
         if left.type == right.type == "enum" and left.value.expr.op == "const":
             left, right = right, left  # a lone value suits any enumeration that has it
         if left.type == "enum":
@@ -165,10 +180,14 @@ def call(name: str, args: Sequence[Operand], span: Span, counting: bool) -> Valu
             if args[0].type == "bool":
                 raise args[0].mismatch("a point", "the flag of an absent object is just false")
             return node("exists", "bool", [args[0].value])
+        case "count":
+            if args[0].type not in SETS:
+                raise args[0].mismatch("a set", "declare it as `point[]`")
+            return node("count", "int", [args[0].value])
         case "distance":
-            return node("distance", "float", _points(args))
+            return node("distance", "float", _points(args, sets=True))
         case "near":
-            distance = node("distance", "float", _points(args[:2]))
+            distance = node("distance", "float", _points(args[:2], sets=True))
             return node("lt", "bool", [distance, number(args[2], counting)])
     return arithmetic("abs" if name == "abs" else "min" if name == "min" else "max", args, counting)
 

@@ -8,19 +8,21 @@ from typing import NamedTuple
 from gndsl_compiler import limits
 from gndsl_compiler.diagnostics import Problem, Report, Span
 from gndsl_compiler.model.net import Spans
-from gndsl_compiler.plan import Flow, Place, Scope, Split, Sync, Way
+from gndsl_compiler.plan import Flow, Gate, Place, Scope, Split, Sync, Way
 from gndsl_compiler.syntax.tree import Term
 
 
 class Piece(NamedTuple):
     """A flow seen from outside: the ways into it, and the places where it is done.
 
-    `depth` is how many splits and composites a path may pass to reach a first goal.
+    `depth` is how many splits and composites a path may pass to reach a first goal. `after` is
+    the list that a goal has in place of a flow.
     """
 
     entries: list[Way]
     exits: list[int]
     depth: int = 0
+    after: Term | None = None
 
 
 class Wiring:
@@ -34,6 +36,7 @@ class Wiring:
         self._splits: dict[frozenset[frozenset[tuple[str, int]]], int] = {}
         self._syncs: dict[frozenset[frozenset[int]], Sync] = {}
         self._branches: list[Split] = []
+        self._gates: list[Gate] = []
         self._arcs = 0
         # For each split and composite, how many routes lead through it to a first goal.
         self._routes: dict[tuple[str, int], int] = {}
@@ -86,6 +89,15 @@ class Wiring:
             self.spans.syncs.append(span)
         return self._syncs[key].after
 
+    def gate(self, scope: int, needs: list[int], way: Way, optional: bool, span: Span) -> int:
+        """The place where a path appears, before `way`, once `needs` are done."""
+        place = self.place(scope, span)
+        self._arcs += len(needs)
+        self.link([place], [way], None, span)
+        self._gates.append(Gate(tuple(sorted(set(needs))), place, optional))
+        self.spans.gates.append(span)
+        return place
+
     def flow(self, scopes: list[Scope]) -> Flow:
         places = zip(self.scopes, self.ways, strict=True)
         return Flow(
@@ -93,6 +105,7 @@ class Wiring:
             tuple(Place(scope, tuple(ways.values())) for scope, ways in places),
             tuple(self._branches),
             tuple(self._syncs.values()),
+            gates=tuple(self._gates),
         )
 
 
@@ -113,6 +126,11 @@ class ScopeWiring:
         self._ends: dict[int, Term] = {}
         self._waiting: set[int] = set()
         self.depth = 0
+
+    @property
+    def ends(self) -> bool:
+        """Whether a flow leads to `end`."""
+        return bool(self._ends)
 
     def wire(self, lines: list[Term]) -> None:
         for line in lines:

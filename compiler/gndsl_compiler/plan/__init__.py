@@ -3,6 +3,7 @@
 from gndsl_compiler.plan.expressions import (
     COMPONENTS,
     POINTS,
+    SETS,
     STEPS,
     WIDTHS,
     Expr,
@@ -18,6 +19,7 @@ from gndsl_compiler.plan.structure import (
     Env,
     Feature,
     Flow,
+    Gate,
     Goal,
     Place,
     Plan,
@@ -28,11 +30,15 @@ from gndsl_compiler.plan.structure import (
     Sync,
     Variant,
     Way,
+    amounts,
+    expressions_of,
+    omitted_if,
 )
 
 __all__ = [
     "COMPONENTS",
     "POINTS",
+    "SETS",
     "STEPS",
     "WIDTHS",
     "Candidate",
@@ -40,6 +46,7 @@ __all__ = [
     "Expr",
     "Feature",
     "Flow",
+    "Gate",
     "Goal",
     "Op",
     "Place",
@@ -53,7 +60,10 @@ __all__ = [
     "Variant",
     "Way",
     "a_step_earlier",
+    "amounts",
+    "expressions_of",
     "features_read",
+    "omitted_if",
     "show",
     "walk",
 ]

@@ -4,20 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Type = Literal["bool", "int", "float", "point", "point3", "pose", "enum"]
+Type = Literal["bool", "int", "float", "point", "point3", "pose", "enum", "point[]", "point3[]"]
 Op = Literal[
     "const", "feature", "steps", "prev",
     "not", "and", "or", "exists",
     "eq", "ne", "lt", "le", "gt", "ge",
     "add", "neg", "mul", "div", "floordiv", "mod", "abs", "min", "max", "number",
     "point", "x", "y", "z", "heading", "distance",
+    "count", "nearest",
 ]  # fmt: skip
 
-# How many floats hold a value of each type.
+# How many floats hold a value of each type but the sets.
 WIDTHS: dict[Type, int] = {
     "bool": 1, "int": 1, "float": 1, "enum": 1, "point": 2, "point3": 3, "pose": 3,
 }  # fmt: skip
 POINTS = ("point", "point3", "pose")
+# The type of each set's members.
+SETS: dict[Type, Type] = {"point[]": "point", "point3[]": "point3"}
 # Which of a point's floats each member reads.
 COMPONENTS = {"x": 0, "y": 1, "z": 2, "heading": 2}
 
@@ -30,6 +33,11 @@ class Expr:
     A `feature` has a `name`. `and`, `or`, `add`, `min` and `max` take two or more operands.
     `a - b` is `add(a, neg(b))`, `near(a, b, r)` is `lt(distance(a, b), r)`, and `number` counts
     a bool as 0 or 1. `eq`, `ne` and `distance` ignore the heading of a pose.
+
+    A set is a `feature`, or `prev` of a set. `count` and `exists` take one, `eq` and `ne` take one
+    on either side, and `distance` on either or both. `nearest(set, p)` is the first of the members
+    nearest to `p`, by the axes that both have, and `nearest(set)` is the first member. A spec
+    cannot write it: it is what `toward` makes of a set.
     """
 
     op: Op
@@ -99,7 +107,7 @@ def show(expr: Expr, context: int = 0) -> str:
             return f"({text})" if context > _NOT else text
         case "neg":
             return f"-{show(args[0], _TIGHTEST)}"
-        case "number":
+        case "number" | "nearest":
             return show(args[0], context)
         case "x" | "y" | "z" | "heading":
             return f"{show(args[0], _TIGHTEST)}.{op}"

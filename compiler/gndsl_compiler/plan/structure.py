@@ -1,9 +1,15 @@
 """The parts of a Goal Net. Parts refer to one another by their index in the plan's tables."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from gndsl_compiler.plan.expressions import Expr, Type
+
+
+def omitted_if(default: object) -> dict[str, Any]:
+    """Marks a field that version 1 of the targets lacks: JSON has it only where it is used."""
+    return {"exclude_if": lambda value: value == default}
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,10 +20,15 @@ class Env:
 
 @dataclass(frozen=True, slots=True)
 class Feature:
+    """A set has at `most` so many members. `seen_from` has each point that the net measures it
+    from, the agent first, or is None if one step's features do not give them all."""
+
     name: str
     type: Type
     fact: str
     values: tuple[str, ...] = ()
+    most: int = field(default=0, kw_only=True, metadata=omitted_if(0))
+    seen_from: tuple[Expr, ...] | None = field(default=(), kw_only=True, metadata=omitted_if(()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +40,11 @@ class Rewards:
 
 @dataclass(frozen=True, slots=True)
 class Goal:
-    """An atomic goal or an event. `when`, `avoid` and `keep` index the predicates."""
+    """An atomic goal or an event. `when`, `avoid` and `keep` index the predicates.
+
+    `after` is where a path stands once it is achieved. Achieving it pays `reward` and `bonus`,
+    which holds a reward that is no constant. Each step that begins with it next pays `step`.
+    """
 
     name: str
     event: bool
@@ -40,6 +55,8 @@ class Goal:
     reward: float
     scope: int
     after: int
+    bonus: Expr | None = field(default=None, kw_only=True, metadata=omitted_if(None))
+    step: Expr | None = field(default=None, kw_only=True, metadata=omitted_if(None))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +74,7 @@ class Scope:
     """A composite goal, or at index 0 the net. A parent comes before its children.
 
     `start` is the place whose ways lead in, and `after` is where a path stands once it is done.
+    It pays as a goal does, and is next while any goal inside it is.
     """
 
     name: str
@@ -66,6 +84,8 @@ class Scope:
     reward: float
     start: int
     after: int
+    bonus: Expr | None = field(default=None, kw_only=True, metadata=omitted_if(None))
+    step: Expr | None = field(default=None, kw_only=True, metadata=omitted_if(None))
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,11 +121,26 @@ class Sync:
 
 
 @dataclass(frozen=True, slots=True)
+class Gate:
+    """An `after` list. Once a path has come to each of `needs`, a new path appears at `place`.
+
+    `needs` are the places after the goals and composites named; `after start` has none. The one way
+    out of `place` leads to the goal, composite or end that has the list. It is `optional` unless
+    its scope's end needs it.
+    """
+
+    needs: tuple[int, ...]
+    place: int
+    optional: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Flow:
     scopes: tuple[Scope, ...]
     places: tuple[Place, ...]
     splits: tuple[Split, ...]
     syncs: tuple[Sync, ...]
+    gates: tuple[Gate, ...] = field(default=(), kw_only=True, metadata=omitted_if(()))
 
 
 class PlanTables(Protocol):
@@ -126,6 +161,24 @@ class Plan(PlanTables, Protocol):
 
     @property
     def flow(self) -> Flow: ...
+
+
+def amounts(plan: PlanTables) -> tuple[Expr, ...]:
+    """Each distinct reward of a goal or composite that is no constant."""
+    flow: Flow | None = getattr(plan, "flow", None)
+    if flow is None:  # a machine has no composites, and lists these itself
+        return getattr(plan, "amounts", ())
+    parts: tuple[Goal | Scope, ...] = (*plan.goals, *flow.scopes)
+    paid = (expr for part in parts for expr in (part.step, part.bonus))
+    return tuple(dict.fromkeys(expr for expr in paid if expr and expr.op != "const"))
+
+
+def expressions_of(plan: PlanTables) -> Iterator[Expr]:
+    """All that a step may evaluate, and each `toward`."""
+    yield from plan.predicates
+    yield plan.rewards.step
+    yield from (goal.toward for goal in plan.goals if goal.toward)
+    yield from amounts(plan)
 
 
 @dataclass

@@ -1,6 +1,10 @@
-"""The step rule on many rows at once. Only this module needs numpy."""
+"""The step rule on many rows at once.
 
-from collections.abc import Callable, Iterable
+A step's outcome depends only on the state and on the predicates that the rule may ask about there.
+So each outcome is worked out when first met, and kept in a hash table under those.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl_compiler.plan import Expr, Plan, features_read
-from gndsl_compiler.semantics.evaluate import Evaluator, Operators, fold
+from gndsl_compiler.semantics.evaluate import Evaluator, Operators, Reader, fold
 from gndsl_compiler.semantics.layout import RowLayout
-from gndsl_compiler.semantics.memo import CAPACITY, UNKNOWN, Memo
 from gndsl_compiler.semantics.rule import Rule, State
 
 RUNNING, SUCCEEDED, FAILED = 0, 1, 2
@@ -31,6 +34,10 @@ ARRAYS = Operators(
 
 # Up to this many predicates, evaluating them all costs less than finding which are needed.
 _EAGER_PREDICATES = 16
+# How many outcomes are kept, at about 150 bytes each. Past that, all are forgotten.
+CAPACITY = 1 << 19
+# A key's bit for each predicate, above those that number the state.
+_BITS = 1 << np.arange(31, 63, dtype=np.int64)
 
 
 class BatchStep(NamedTuple):
@@ -40,20 +47,29 @@ class BatchStep(NamedTuple):
     status: Ints  # [n]
 
 
-class _GoalSets:
-    """A growing table of sets of goals, each a row of flags."""
+class _Table:
+    """A growing array of rows."""
 
-    def __init__(self, goals: int) -> None:
-        self.rows: Bools = np.zeros((16, goals), np.bool_)
+    def __init__(self, dtype: type, *shape: int) -> None:
+        self.rows: NDArray[Any] = np.zeros((16, *shape), dtype)
 
-    def put(self, index: int, goals: tuple[int, ...]) -> None:
-        self.rows = _with_room(self.rows, index)
-        self.rows[index] = False
-        self.rows[index, list(goals)] = True
+    def put(self, index: int, value: Any) -> None:
+        if index == len(self.rows):
+            self.rows = np.concatenate([self.rows, np.zeros_like(self.rows)])
+        self.rows[index] = value
+
+    def tally(self, index: int, columns: Iterable[int]) -> None:
+        """Fills a row with how often each column is named."""
+        self.put(index, np.bincount(np.fromiter(columns, np.int64), minlength=self.rows.shape[1]))
 
 
-def _with_room(table: NDArray[Any], index: int) -> NDArray[Any]:
-    return table if index < len(table) else np.concatenate([table, np.zeros_like(table)])
+def earnings(amounts: Sequence[Reader], times: NDArray[Any], rows: Floats) -> Floats:
+    """[n]: what rows earn, given [n, amounts] how often each is due. The absent pay nothing."""
+    total = np.zeros(len(rows))
+    for index in np.flatnonzero(times.any(axis=0)).tolist():
+        due, value = times[:, index], amounts[index](rows.T)
+        total += due * np.where((due > 0) & (value == value), value, 0.0)
+    return total
 
 
 class BatchRule:
@@ -68,17 +84,17 @@ class BatchRule:
         self._tests = [self._evaluator.reader(predicate) for predicate in plan.predicates]
         self._step_reward = self._evaluator.reader(plan.rewards.step)
         self._fixed_reward = plan.rewards.step.value
-        self._memo = Memo(self.rule)
-        self._asks = np.frombuffer(self._memo.asks, np.int64)
-        self._children = np.frombuffer(self._memo.children, np.int64)
-        # For each leaf of the memo: the next state, its status and the row of achieved goals.
-        self._leaves = np.zeros((3, CAPACITY), np.int64)
-        self._rewards = np.zeros(CAPACITY)
-        self._achieved = _GoalSets(len(plan.goals))
-        self._next = _GoalSets(len(plan.goals))
-        self._achieved_rows: dict[tuple[int, ...], int] = {}
-        self._roots: Ints = np.zeros(16, np.int64)
-        self._statuses: Ints = np.zeros(16, np.int64)
+        self._amounts = [self._evaluator.reader(amount) for amount in self.rule.amounts]
+        goals = len(plan.goals)
+        # For each state: its status, its next and done goals, and the predicates that it reads.
+        self._statuses, self._reads = _Table(np.int64), _Table(np.bool_, len(self._tests))
+        self._next, self._done = _Table(np.bool_, goals), _Table(np.bool_, goals)
+        # For each outcome: the next state, its status and the outcome's effect, and the reward.
+        self._outcomes: dict[Any, int] = {}
+        self._leads, self._rewards = _Table(np.int64, 3), _Table(np.float64)
+        # For each effect: the goals achieved, and how often each amount is earned.
+        self._effects: dict[tuple[tuple[int, ...], tuple[int, ...]], int] = {}
+        self._achieved, self._earns = _Table(np.bool_, goals), _Table(np.int32, len(self._amounts))
         self._numbers: dict[State, int] = {}
         self.states: list[State] = []
         self.start = self._number(self.rule.start)
@@ -119,52 +135,58 @@ class BatchRule:
     def next_goals(self, states: NDArray[Any]) -> Bools:
         return self._next.rows.take(states, axis=0)
 
+    def done_goals(self, states: NDArray[Any]) -> Bools:
+        """[n, goals]: the achieved goals among those that have an `after` or are named in one."""
+        return self._done.rows.take(states, axis=0)
+
     def step(self, states: NDArray[Any], rows: Floats) -> BatchStep:
         """Applies the rule to each state and its row. An ended state stays, and pays nothing."""
-        if self._memo.full:
+        if len(self._outcomes) > CAPACITY:
             self._forget()
-        columns, count = rows.T, len(rows)
-        truth = np.zeros((len(self._tests), count), np.bool_)
-        known: set[int] = set()
-
-        def evaluate(predicate: int) -> Any:
-            if predicate not in known:
-                known.add(predicate)
-                truth[predicate] = self._tests[predicate](columns)
-            return truth[predicate]
-
-        eager = len(self._tests) <= _EAGER_PREDICATES
-        if eager:
-            for predicate, test in enumerate(self._tests):
-                truth[predicate] = test(columns)
-            known.update(range(len(self._tests)))
-        # Every row walks down its state's tree together. A leaf ignores the answer it is given.
-        nodes, lanes = self._roots.take(states), np.arange(count)
-        while (asks := self._asks.take(nodes)).max(initial=-1) >= 0:
-            if not eager:
-                for predicate in np.unique(asks[asks >= 0]).tolist():
-                    evaluate(predicate)
-            nodes = self._children.take(2 * nodes + truth.take(asks * count + lanes))
-        leaves, reward = self._leaves.take(nodes, axis=1), self._rewards.take(nodes)
-        if not nodes.all():
-            for lane in np.flatnonzero(nodes == UNKNOWN).tolist():
-                leaves[:, lane], reward[lane] = self._learn(int(states[lane]), evaluate, lane)
+        truth = self._truth(states, rows)
+        keys = _keys(states, truth)
+        try:
+            found = np.fromiter(map(self._outcomes.__getitem__, keys), np.int64, len(keys))
+        except KeyError:
+            for lane, key in enumerate(keys):
+                if key not in self._outcomes:
+                    self._learn(key, int(states[lane]), truth[lane].tolist())
+            found = np.fromiter(map(self._outcomes.__getitem__, keys), np.int64, len(keys))
+        following, status, effects = self._leads.rows.take(found, axis=0).T.copy()
+        reward = self._rewards.rows.take(found)
         if self._fixed_reward != 0:
-            earned = self._step_reward(columns)
-            running = self._statuses.take(states) == RUNNING
+            earned = self._step_reward(rows.T)
+            running = self._statuses.rows.take(states) == RUNNING
             reward += np.where(running & (earned == earned), earned, 0.0)
-        return BatchStep(leaves[0], self._achieved.rows.take(leaves[2], axis=0), reward, leaves[1])
+        if self._amounts:
+            reward += earnings(self._amounts, self._earns.rows.take(effects, axis=0), rows)
+        return BatchStep(following, self._achieved.rows.take(effects, axis=0), reward, status)
 
     def state(self) -> list[Any]:
         """The numbering of states, as JSON data."""
-        return [[list(paths), list(closed), status] for paths, closed, status in self.states]
+        return [
+            [list(paths), list(closed), status, *([f"{done:x}"] if done else [])]
+            for paths, closed, status, done in self.states
+        ]
 
     def restore(self, data: list[Any]) -> None:
         self._forget()
         self._numbers.clear()
         self.states.clear()
-        for paths, closed, status in data:
-            self._number(State(tuple(paths), tuple(closed), status))
+        for paths, closed, status, *done in data:
+            self._number(State(tuple(paths), tuple(closed), status, *(int(x, 16) for x in done)))
+
+    def _truth(self, states: NDArray[Any], rows: Floats) -> Bools:
+        """[n, predicates]: those that hold, among those that each row's state reads."""
+        reads, columns = self._reads.rows.take(states, axis=0), rows.T
+        wanted: Iterable[int] = range(len(self._tests))
+        if len(self._tests) > _EAGER_PREDICATES:
+            wanted = np.flatnonzero(reads.any(axis=0)).tolist()
+        truth = np.zeros_like(reads)
+        for predicate in wanted:
+            truth[:, predicate] = self._tests[predicate](columns)
+        truth &= reads
+        return truth
 
     def _widen(self, features: NDArray[Any]) -> Floats:
         rows = np.empty((len(features), self.row_width))
@@ -172,28 +194,35 @@ class BatchRule:
         return rows
 
     def _forget(self) -> None:
-        self._memo.clear()
-        self._roots[:] = UNKNOWN
-        self._achieved_rows.clear()
+        self._outcomes.clear()
+        self._effects.clear()
 
     def _number(self, state: State) -> int:
         if state not in self._numbers:
             number = self._numbers[state] = len(self.states)
             self.states.append(state)
-            self._next.put(number, self.rule.next_goals(state))
-            self._roots = _with_room(self._roots, number)
-            self._statuses = _with_room(self._statuses, number)
-            self._statuses[number] = _STATUS[state.status]
+            self._statuses.put(number, _STATUS[state.status])
+            self._reads.tally(number, self.rule.may_ask(state))
+            self._next.tally(number, self.rule.next_goals(state))
+            self._done.tally(number, self.rule.done_goals(state))
         return self._numbers[state]
 
-    def _learn(
-        self, number: int, evaluate: Callable[[int], Any], lane: int
-    ) -> tuple[tuple[int, int, int], float]:
-        state = self.states[number]
-        outcome, leaf = self._memo.learn(state, lambda predicate: evaluate(predicate)[lane])
-        row = self._achieved_rows.setdefault(outcome.achieved, len(self._achieved_rows))
-        self._achieved.put(row, outcome.achieved)
-        found = self._number(outcome.state), _STATUS[outcome.state.status], row
-        self._roots[number] = self._memo.roots.get(state, UNKNOWN)
-        self._leaves[:, leaf], self._rewards[leaf] = found, outcome.reward
-        return found, outcome.reward
+    def _learn(self, key: Any, number: int, truth: list[bool]) -> None:
+        outcome = self.rule.step(self.states[number], truth.__getitem__)
+        effect = self._effects.get((outcome.achieved, outcome.earns))
+        if effect is None:
+            effect = self._effects[outcome.achieved, outcome.earns] = len(self._effects)
+            self._achieved.tally(effect, outcome.achieved)
+            self._earns.tally(effect, outcome.earns)
+        index = self._outcomes[key] = len(self._outcomes)
+        self._leads.put(index, (self._number(outcome.state), _STATUS[outcome.state.status], effect))
+        self._rewards.put(index, outcome.reward)
+
+
+def _keys(states: NDArray[Any], truth: Bools) -> list[Any]:
+    """For each row, one value that Python can hash: an int if 64 bits hold it, or else bytes."""
+    if truth.shape[1] <= len(_BITS):
+        return (truth @ _BITS[: truth.shape[1]] + states).tolist()  # type: ignore[no-any-return]
+    numbers = states.astype(np.int32)[:, None].view(np.uint8)
+    packed = np.concatenate([numbers, np.packbits(truth, axis=1)], axis=1)
+    return packed.view(f"V{packed.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]

@@ -8,9 +8,10 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from gndsl_compiler.plan import COMPONENTS, POINTS, Expr
+from gndsl_compiler.plan import COMPONENTS, POINTS, SETS, WIDTHS, Expr
 from gndsl_compiler.semantics.layout import Layout, RowLayout
 
 Reader = Callable[[Any], Any]
@@ -97,7 +98,7 @@ class Evaluator:
         self._binary = {**_BINARY, "min": operators.minimum, "max": operators.maximum}
 
     def components(self, expr: Expr) -> list[Reader]:
-        """A reader for each float of the value: one, or two or three for a point or pose."""
+        """A reader for each float of the value: one, two or three, or a set's columns."""
         if expr.op in ("feature", "steps", "prev"):
             columns = self._layout.columns(expr)
             if expr.type == "bool":
@@ -106,6 +107,8 @@ class Evaluator:
             return [operator.itemgetter(column) for column in columns]
         if expr.op == "point":
             return [self.reader(arg) for arg in expr.args]
+        if expr.op == "nearest":
+            return self._nearest(expr)
         return [self._operation(expr)]
 
     def reader(self, expr: Expr) -> Reader:
@@ -130,6 +133,8 @@ class Evaluator:
             return _constant(bool(expr.value) if expr.type == "bool" else expr.value)
         if op in COMPONENTS:
             return self.components(args[0])[COMPONENTS[op]]
+        if any(arg.type in SETS for arg in args):
+            return self._on_sets(expr)
         if op == "exists":
             return ops.every([fold(operator.eq, [part, part]) for part in self._position(args[0])])
         if args[0].type in POINTS:
@@ -143,6 +148,37 @@ class Evaluator:
 
     def _position(self, expr: Expr) -> list[Reader]:
         return self.components(expr)[: 2 if expr.type == "pose" else None]
+
+    def _on_sets(self, expr: Expr) -> Reader:
+        if expr.op in ("count", "exists"):
+            count = self.reader(expr.args[0])
+            return count if expr.op == "count" else fold(operator.gt, [count, _constant(0.0)])
+        from gndsl_compiler.semantics.sets import least_square
+
+        members, other = sorted(expr.args, key=lambda arg: arg.type not in SETS)
+        square = fold(least_square, [self.axes(members), self.axes(other)])
+        if expr.op == "distance":
+            return _apply(self._ops.sqrt, square)
+        return fold(operator.eq if expr.op == "eq" else operator.gt, [square, _constant(0.0)])
+
+    def _nearest(self, expr: Expr) -> list[Reader]:
+        from gndsl_compiler.semantics.sets import nearest
+
+        members, *others = map(self.axes, expr.args)
+        axes = range(WIDTHS[expr.type])
+        if not others:
+            return [_apply(operator.itemgetter((axis, 0)), members) for axis in axes]
+        return [fold(partial(nearest, axis), [members, *others]) for axis in axes]
+
+    def axes(self, expr: Expr) -> Reader:
+        """Reads a point or a set as `sets` takes it."""
+        if expr.type not in SETS:
+            parts = self._position(expr)
+            return lambda row: [part(row) for part in parts]
+        from gndsl_compiler.semantics.sets import reader
+
+        whole = self._layout.features.whole_sets
+        return reader(self._layout.columns(expr), WIDTHS[SETS[expr.type]], whole)
 
     def _between_points(self, expr: Expr) -> Reader:
         pairs = list(zip(*map(self._position, expr.args), strict=True))

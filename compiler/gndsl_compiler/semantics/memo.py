@@ -12,8 +12,7 @@ class Memo:
     """A bounded store of the questions that the rule asked and what it concluded.
 
     Node `n` asks about predicate `asks[n]` and goes on to `children[2 * n + answer]`. A leaf
-    asks -1 and is its own child, and so is `UNKNOWN`, where answers not yet seen lead. The
-    arrays never move, so that numpy can view them.
+    asks -1 and is its own child, and so is `UNKNOWN`, where answers not yet seen lead.
     """
 
     def __init__(self, rule: Rule) -> None:

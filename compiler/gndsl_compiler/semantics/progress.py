@@ -20,12 +20,13 @@ class StepResult(NamedTuple):
 
 
 class Move(NamedTuple):
-    """A remembered transition. `reward` leaves out `rewards.step`."""
+    """A remembered transition. `reward` leaves out what `earns` reads from the row."""
 
     state: State
     achieved: tuple[str, ...]
     next: tuple[str, ...]
     reward: float
+    earns: tuple[Reader, ...]
 
 
 class Stepper:
@@ -34,11 +35,12 @@ class Stepper:
     def __init__(self, plan: Plan) -> None:
         self.rule = Rule(plan)
         self.space = {feature.name: feature for feature in plan.space}
-        row_layout = RowLayout.of(plan)
+        row_layout = RowLayout.of(plan, whole_sets=True)
         self.layout = row_layout.features
         evaluator = Evaluator(row_layout, SCALAR)
         self.history = evaluator.history()
         self.step_reward = evaluator.reader(plan.rewards.step)
+        self._amounts = [evaluator.reader(amount) for amount in self.rule.amounts]
         # With no reset state to look back on, `steps` counts and each `prev` is absent.
         self.first_history = [
             1.0 if expr.op == "steps" else math.nan
@@ -72,7 +74,8 @@ class Stepper:
             self._moves.clear()
         outcome, leaf = memo.learn(state, lambda predicate: tests[predicate](row))
         following = self.names(self.rule.next_goals(outcome.state))
-        move = Move(outcome.state, self.names(outcome.achieved), following, outcome.reward)
+        earns = (self.step_reward, *(self._amounts[index] for index in outcome.earns))
+        move = Move(outcome.state, self.names(outcome.achieved), following, outcome.reward, earns)
         self._moves[leaf] = move
         return move
 
@@ -122,7 +125,7 @@ class Progress:
         self._history = [_deferred(read, row) for _, _, read in stepper.history]
 
     def step_flat(self, features: list[float], terminated: bool = False) -> StepResult:
-        """One step on all the features, laid out as `Layout` says. They are not checked.
+        """One step on all the features, in a `Layout` with whole sets. They are not checked.
 
         `terminated` says that the environment ended, which fails a net that is still running.
         """
@@ -132,12 +135,13 @@ class Progress:
         row = features
         if self._history:
             row = type(features)(features + self._history)
-        state, achieved, following, reward = stepper.move(state, row)
+        state, achieved, following, reward, earns = stepper.move(state, row)
         if terminated and state.status == "running":
             state, following, reward = FAILURE, (), reward + stepper.rule.rewards.fail
-        earned = stepper.step_reward(row)
-        if earned == earned:  # an absent value pays nothing
-            reward += earned
+        for amount in earns:
+            earned = amount(row)
+            if earned == earned:  # an absent value pays nothing
+                reward += earned
         if self._history:
             self._history = [_deferred(read, row) for _, _, read in stepper.history]
         self.state, self._features = state, features

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from gndsl_compiler.plan import Plan
+from gndsl_compiler.plan import Goal, Plan, Scope, amounts
+from gndsl_compiler.semantics.gates import Gates
 
 Status = Literal["running", "succeeded", "failed"]
 Oracle = Callable[[int], bool]
 
-# The splits that a path passes on its way to a goal, as (split, the branch's place).
+# The splits that a path passes on its way to a goal, as (index of `Rule.groups`, branch's place).
 _Route = tuple[tuple[int, int], ...]
 
 
@@ -16,12 +17,15 @@ class State(NamedTuple):
     """Progress, in canonical form: both tuples are sorted, and an ended state has neither.
 
     `paths` holds the places where a path stands. `closed` holds the goals that a path stands
-    before but that are not next, those of a group that was closed whole included.
+    before but that are not next, those of a group that was closed whole included. `done` has
+    bit `1 << place` for the place after each achieved goal or composite that has an `after` list
+    or is named in one.
     """
 
     paths: tuple[int, ...]
     closed: tuple[int, ...] = ()
     status: Status = "running"
+    done: int = 0
 
 
 SUCCESS = State((), (), "succeeded")
@@ -44,19 +48,22 @@ class Fault(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """One step's result. `reward` leaves out `rewards.step`, which depends on the features."""
+    """One step's result. It pays `reward`, `rewards.step`, and the value of each of `earns`.
+
+    Those index `Rule.amounts`, in order, and may repeat. An amount that is absent pays nothing.
+    """
 
     state: State
     achieved: tuple[int, ...] = ()
     finished: tuple[int, ...] = ()
     reward: float = 0.0
     faults: tuple[Fault, ...] = ()
+    earns: tuple[int, ...] = ()
 
 
 class Rule:
     def __init__(self, plan: Plan) -> None:
         self.goals, self.flow, self.rewards = plan.goals, plan.flow, plan.rewards
-        self.start = State((self.flow.scopes[0].start,))
         # For each scope, the scopes from the net down to itself.
         self.lineage: list[tuple[int, ...]] = []
         for index, scope in enumerate(self.flow.scopes):
@@ -74,6 +81,18 @@ class Rule:
             around = (self.flow.scopes[scope].avoid for scope in self.lineage[goal.scope])
             self.avoids.append([guard for guard in (*around, goal.avoid) if guard is not None])
         self._before: dict[int, list[int]] = {}
+        self.gates = Gates(plan, self.lineage)
+        self.start = State(self.gates.openings.get(0, (self.flow.scopes[0].start,)))
+        # The branches of each split. A composite with `after` inside is entered as a split is.
+        self.groups = [split.branches for split in self.flow.splits]
+        self._group_of: dict[int, int] = {}
+        for index, openings in self.gates.openings.items():
+            self._group_of[index] = len(self.groups)
+            self.groups.append(openings)
+        self.amounts = amounts(plan)
+        self._amount_numbers = {amount: index for index, amount in enumerate(self.amounts)}
+        parts: tuple[Goal | Scope, ...] = (*self.goals, *self.flow.scopes)
+        self._pays_by_step = any(part.step for part in parts)
 
     def step(self, state: State, holds: Oracle) -> Outcome:
         """A pure function of `state` and of the answers to `holds(predicate)`.
@@ -87,9 +106,41 @@ class Rule:
         """The next goals and events, in order of declaration."""
         return tuple(sorted(self.goals_before(state.paths).difference(state.closed)))
 
+    def done_goals(self, state: State) -> list[int]:
+        """The achieved goals among those that have an `after` list or are named in one."""
+        return [goal for goal in self.gates.goals if state.done >> self.goals[goal].after & 1]
+
+    def optional_goals(self) -> set[int]:
+        """The goals with `after` that `end` does not need, and those in such composites."""
+        optional = self.gates.optional
+        inside = (self.gates.optional_around(goal.after) for goal in self.goals)
+        return self.goals_before(optional).union(
+            goal for goal, entry in enumerate(inside) if entry is not None
+        )
+
+    def may_ask(self, state: State) -> set[int]:
+        """Every predicate that a step from this state may ask about."""
+        goals = [self.goals[goal] for goal in self.next_goals(state)]
+        inner = {self.flow.places[place].scope for place in state.paths}
+        inner.update((goal.scope for goal in goals), (0,))
+        scopes = [self.flow.scopes[scope] for one in inner for scope in self.lineage[one]]
+        parts: list[Goal | Scope] = [*goals, *scopes]
+        guards = {guard for part in parts for guard in (part.avoid, part.keep) if guard is not None}
+        return guards.union(goal.when for goal in goals)
+
     def deadlocked(self, state: State) -> bool:
-        """Whether every path waits to synchronise and none can move."""
+        """Whether nothing is next: each path waits to synchronise, or none is left."""
         return state.status == "running" and not self.next_goals(state)
+
+    def pay(self, state: State, achieved: Iterable[Goal | Scope]) -> tuple[float, tuple[int, ...]]:
+        """For a step from `state`: the constant `step` clauses, and what else it `earns`."""
+        paid = [part.bonus for part in achieved]
+        if self._pays_by_step:
+            goals = [self.goals[goal] for goal in self.next_goals(state)]
+            scopes = sorted({scope for goal in goals for scope in self.lineage[goal.scope]})
+            paid += [goal.step for goal in goals] + [self.flow.scopes[one].step for one in scopes]
+        earns = (self._amount_numbers[expr] for expr in paid if expr and expr.value is None)
+        return sum(expr.value or 0.0 for expr in paid if expr), tuple(sorted(earns))
 
     def goals_before(self, places: Iterable[int]) -> set[int]:
         """The goals that paths at these places stand before, open or closed."""
@@ -109,13 +160,14 @@ class Rule:
             if way.kind == "goal":
                 if is_open(way.index):
                     found.append((way.index, route))
-            elif way.kind == "composite":
+            elif way.kind == "composite" and way.index not in self._group_of:
                 found += self.routes(self.flow.scopes[way.index].start, is_open, route)
-            elif way.kind == "split":
+            elif way.kind != "end":
+                index = way.index if way.kind == "split" else self._group_of[way.index]
                 group: list[tuple[int, _Route]] = []
-                for branch in self.flow.splits[way.index].branches:
-                    firsts = self.routes(branch, is_open, (*route, (way.index, branch)))
-                    if not firsts:
+                for branch in self.groups[index]:
+                    firsts = self.routes(branch, is_open, (*route, (index, branch)))
+                    if not firsts and branch not in self.gates.optional:
                         break
                     group += firsts
                 else:
@@ -128,7 +180,8 @@ class _Step:
 
     def __init__(self, rule: Rule, state: State, holds: Oracle) -> None:
         self.rule, self.state, self.oracle = rule, state, holds
-        self.goals, self.flow = rule.goals, rule.flow
+        self.goals, self.flow, self.gates = rule.goals, rule.flow, rule.gates
+        self.done = state.done
         self.answers: dict[int, bool] = {}
         self.closed = set(state.closed)
         # Paths that may still take a goal in this step, and paths that have just moved.
@@ -140,16 +193,50 @@ class _Step:
         self.finished: list[int] = []
         self.faults: list[Fault] = []
         self.succeeded = False
+        # Finished composites with `after` inside, whose paths run on until the goals are all tried.
+        self.ending: set[int] = set()
 
     def run(self) -> Outcome:
+        net = self.flow.scopes[0]
+        if self.flow.gates and net.avoid is not None and self.holds(net.avoid):
+            return self.outcome(FAILURE)
         for place in self.state.paths:
-            if not self.offer(place) and place not in self.rule.waits:
+            blocked = place in self.ready and not self.offer(place) and place not in self.rule.waits
+            if blocked and not self.give_up(place):
                 return self.outcome(FAILURE)
         for goal in sorted(self.takers):
             paths = [place for place in self.takers[goal] if place in self.ready]
             if paths and self.holds(self.goals[goal].when):
                 self.achieve(goal, paths)
-        return self.outcome(SUCCESS if self.succeeded else self.settle())
+        if self.succeeded:
+            return self.outcome(SUCCESS)
+        for scope in self.ending:
+            self.leave(scope)
+        if self.flow.gates and net.keep is not None and not self.holds(net.keep):
+            return self.outcome(FAILURE)
+        return self.outcome(self.settle())
+
+    def give_up(self, place: int) -> bool:
+        """Closes the optional goal or composite that a blocked path is in. Is there one?"""
+        entry = self.gates.optional_around(place)
+        if entry is None:
+            return False
+        self.ready.discard(entry)
+        self.moved.discard(entry)
+        if (way := self.flow.places[entry].ways[0]).kind == "composite":
+            self.leave(way.index)
+        return True
+
+    def inside(self, scope: int) -> set[int]:
+        lineage, places = self.rule.lineage, self.flow.places
+        return {place for place in self.ready | self.moved if scope in lineage[places[place].scope]}
+
+    def leave(self, scope: int) -> None:
+        """Drops a composite's paths, and forgets what was achieved in it."""
+        left = self.inside(scope)
+        self.ready -= left
+        self.moved -= left
+        self.done &= ~self.gates.within.get(scope, 0)
 
     def holds(self, predicate: int) -> bool:
         if predicate not in self.answers:
@@ -176,20 +263,27 @@ class _Step:
             if any(other != route for other in others):
                 self.faults.append(Fault("two-routes", goal))
             for split, taken in route:
-                for branch in self.flow.splits[split].branches:
+                for branch in self.rule.groups[split]:
                     if branch in self.ready:
                         self.faults.append(Fault("shared-place", branch))
                     elif branch != taken:
                         self.ready.add(branch)
-                        self.offer(branch)
+                        if not self.offer(branch) and branch in self.gates.optional:
+                            self.ready.remove(branch)
         self.arrive(self.goals[goal].after)
 
     def arrive(self, place: int) -> None:
         """Follows a path through every end and synchronisation that it completes."""
         while True:
             ways, scope = self.flow.places[place].ways, self.flow.places[place].scope
+            if place in self.gates.remembered:
+                self.remember(place)
+                if not ways and place not in self.rule.waits:
+                    return
             if ways and ways[0].kind == "end":
-                self.finish(scope)
+                if scope in self.ending:
+                    return
+                self.finish(scope, place)
                 if scope == 0:
                     return
                 place = self.flow.scopes[scope].after
@@ -201,15 +295,25 @@ class _Step:
                 self.moved.add(place)
                 return
 
-    def finish(self, scope: int) -> None:
-        lineage, places = self.rule.lineage, self.flow.places
-        left = {place for place in self.ready | self.moved if scope in lineage[places[place].scope]}
-        if left:
+    def remember(self, place: int) -> None:
+        """Notes a goal as done, and starts a path for each `after` list that this completes."""
+        if not self.done >> place & 1:
+            self.done |= 1 << place
+            for entry in self.gates.opened(place, self.done):
+                self.arrive(entry)
+
+    def finish(self, scope: int, last: int) -> None:
+        left = self.inside(scope).difference(*map(self.inside, self.ending))
+        # `end after` leaves flows running by design, and any end may leave goals with `after`.
+        if last not in self.gates.entries and any(self.gates.in_flow(p, scope) for p in left):
             self.faults.append(Fault("stranded", scope))
         if scope == 0:
             self.succeeded = True
+            return
+        self.finished.append(scope)
+        if scope in self.gates.within:
+            self.ending.add(scope)
         else:
-            self.finished.append(scope)
             self.ready -= left
             self.moved -= left
 
@@ -259,27 +363,33 @@ class _Step:
             return index not in unfinished or kept(goal.keep)
 
         self.faults += [Fault("shared-place", place) for place in sorted(self.ready & self.moved)]
-        paths = sorted(self.ready | self.moved)
-        closed = rule.goals_before(paths)
-        for place in paths:
-            routes = rule.routes(place, is_open)
-            if not routes and place not in rule.waits:
-                if not self.flow.places[place].ways:
-                    self.faults.append(Fault("dead-end", place))
-                return FAILURE
-            if not routes:
+        following: set[int] = set()
+        for place in sorted(self.ready | self.moved):
+            if place not in self.ready and place not in self.moved:
+                continue  # it was in an optional composite that has just closed
+            if routes := rule.routes(place, is_open):
+                following.update(goal for goal, _ in routes)
+                continue
+            if place in rule.waits:
                 # A path cannot wait inside a composite or net that has closed.
                 around = rule.lineage[self.flow.places[place].scope]
-                if not all(kept(scopes[scope].keep) for scope in around):
-                    return FAILURE
-            closed.difference_update(goal for goal, _ in routes)
-        return State(tuple(paths), tuple(sorted(closed)))
+                if all(kept(scopes[scope].keep) for scope in around):
+                    continue
+            elif not self.flow.places[place].ways:
+                self.faults.append(Fault("dead-end", place))
+            if not self.give_up(place):
+                return FAILURE
+        paths = sorted(self.ready | self.moved)
+        closed = rule.goals_before(paths) - following
+        return State(tuple(paths), tuple(sorted(closed)), "running", self.done)
 
     def outcome(self, state: State) -> Outcome:
         rewards = self.rule.rewards
         reward = {"running": 0.0, "succeeded": rewards.end, "failed": rewards.fail}[state.status]
-        reward += sum(self.goals[goal].reward for goal in self.achieved)
-        reward += sum(self.flow.scopes[scope].reward for scope in self.finished)
-        return Outcome(
-            state, tuple(self.achieved), tuple(self.finished), reward, tuple(self.faults)
-        )
+        goals = [self.goals[goal] for goal in self.achieved]
+        scopes = [self.flow.scopes[scope] for scope in self.finished]
+        reward += sum(goal.reward for goal in goals)
+        reward += sum(scope.reward for scope in scopes)
+        fixed, earns = self.rule.pay(self.state, (*goals, *scopes))
+        achieved, finished = tuple(self.achieved), tuple(self.finished)
+        return Outcome(state, achieved, finished, reward + fixed, tuple(self.faults), earns)

@@ -9,7 +9,7 @@ from typing import Any
 
 from gndsl_compiler.diagnostics import did_you_mean
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.plan import WIDTHS, Feature
+from gndsl_compiler.plan import SETS, WIDTHS, Feature
 
 # A step may give a value to `@fact` in place of a feature's name.
 FACT_MARK = "@"
@@ -53,8 +53,15 @@ def settings(
             yield feature, value[:2] if is_pose and feature.type == "point" else value
 
 
-def flatten(feature: Feature, value: Any) -> list[float]:
-    """The feature's columns. None is absent, and a pose without a heading faces along x."""
+def flatten(feature: Feature, value: Any) -> list[Any]:
+    """The feature's columns, with a set whole. None is absent; a pose may lack its heading."""
+    if feature.type in SETS:
+        from gndsl_compiler.semantics.members import MembersError, whole_set
+
+        try:
+            return whole_set(feature, value)
+        except MembersError as error:
+            raise FeatureError(f"feature `{feature.name}`: {error}") from None
     width = WIDTHS[feature.type]
     if hasattr(value, "tolist"):
         value = value.tolist()

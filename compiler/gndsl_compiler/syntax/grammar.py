@@ -90,16 +90,28 @@ class _Builder(Transformer[Token, Any]):
     def clause(self, word: Token, value: Term) -> tree.Clause:
         return tree.Clause(word, value)
 
+    def after(self, word: Token, *goals: Token) -> tree.Clause:
+        return tree.Clause(word, _term("after", [self.name(goal) for goal in goals]))
+
+    def end(self, keyword: Token, after: tree.Clause) -> tree.EndDecl:
+        return tree.EndDecl(keyword, after.value)
+
     def range(self, *parts: Any) -> tree.Range:
         return tree.Range(*parts)
 
     def feature(self, features: list[tree.Typed], fact: Token | None) -> list[tree.Typed]:
         return [one._replace(fact=unquote(fact)) for one in features] if fact else features
 
-    def typed(self, names: list[Token], kind: Token | list[Token]) -> list[tree.Typed]:
+    def typed(
+        self, names: list[Token], kind: Token | list[Token], size: Token | None = None
+    ) -> list[tree.Typed]:
         if isinstance(kind, list):
             return [tree.Typed(name, None, tuple(kind)) for name in names]
-        return [tree.Typed(name, kind, ()) for name in names]
+        return [tree.Typed(name, kind, (), size=size) for name in names]
+
+    def size(self, *parts: Token) -> Token:
+        text = "".join(part.text for part in parts[1:-1])
+        return Token("NUMBER", text, parts[0].span.to(parts[-1].span))
 
     def setting(self, name: Token, value: Term) -> tree.Setting:
         return tree.Setting(name, value)

@@ -9,11 +9,14 @@ from gndsl_compiler.syntax.grammar import lark
 from gndsl_compiler.syntax.tree import Token
 
 CLAUSE_WORDS = ("when", "toward", "avoid", "keep", "reward", "prior")
+# These begin a clause only where no name could stand, and so they are not reserved.
+FREE_CLAUSE_WORDS = {"after": "AFTER", "step": "CLAUSE"}
 STATEMENT_WORDS = (
     "net", "env", "import", "space", "let", "goal", "event", "candidate", "rewards", "test",
 )  # fmt: skip
 SCENARIO_WORDS = ("step", "expect")
 OPERAND_ENDS = {"NAME", "NUMBER", "STRING", "BOOLEAN", "RPAR", "RSQB"}
+_OPERAND_STARTS = {"NAME", "NUMBER", "BOOLEAN", "LPAR", "MINUS", "PLUS", "NOT"}
 
 RESERVED_WORDS = {"and": "_AND", "or": "_OR", "not": "NOT", "true": "BOOLEAN", "false": "BOOLEAN"}
 RESERVED_WORDS |= dict.fromkeys(CLAUSE_WORDS, "CLAUSE")
@@ -86,7 +89,9 @@ def split_lines(tokens: list[Token], report: Report) -> list[Line]:
             line = None
         else:
             starts_line = index == 0 or code[index - 1].span.line < token.span.line
-            if line is None or (starts_line and not _goes_on(code[index - 1 : index + 2], depth)):
+            if line is None or (
+                starts_line and not _goes_on(line, code[index - 1 : index + 2], depth)
+            ):
                 doc = _comment_above(token.span.line, comments) if starts_line else ""
                 block.append(line := Line(doc=doc))
                 depth = 0
@@ -103,13 +108,23 @@ def begins_statement(first: Token, second: Token) -> bool:
     return is_keyword and second.type in ("NAME", "STRING", "OPEN")
 
 
-def _goes_on(around: list[Token], depth: int) -> bool:
+def takes_clauses(tokens: list[Token]) -> bool:
+    """Whether a statement that starts with these tokens declares a net, a goal or the like."""
+    is_keyword = tokens[0].text in ("net", "goal", "event", "candidate")
+    return is_keyword and len(tokens) > 1 and tokens[1].type == "NAME"
+
+
+def _goes_on(line: Line, around: list[Token], depth: int) -> bool:
     """Whether a line's first token continues the statement, given it and its two neighbours.
 
     Where going on could only be a syntax error, as after a bracket left open, the answer is no,
     so that a broken statement does not swallow the next.
     """
     last, first, second = around[0], around[1], around[-1]
+    goes_further = second is not first and second.span.line == first.span.line
+    has_operand = goes_further and second.type in _OPERAND_STARTS
+    if first.text in FREE_CLAUSE_WORDS and has_operand and takes_clauses(line.tokens):
+        return True
     if second.span.line == first.span.line and (
         begins_statement(first, second)
         or (first.type == "CLAUSE" and second.type in ("COLON", "COMMA", "OPEN"))

@@ -9,12 +9,15 @@ from gndsl_compiler.syntax import tree
 from gndsl_compiler.syntax.advice import explain
 from gndsl_compiler.syntax.grammar import Malformed, lark
 from gndsl_compiler.syntax.lines import (
+    BRACKETS,
+    FREE_CLAUSE_WORDS,
     OPERAND_ENDS,
     SCENARIO_WORDS,
     STATEMENT_WORDS,
     Line,
     begins_statement,
     split_lines,
+    takes_clauses,
     tokenize,
 )
 from gndsl_compiler.syntax.tree import Statement, Token
@@ -124,9 +127,16 @@ def with_keywords(tokens: list[Token], rule: str) -> list[Token]:
     starts_flow = len(tokens) > 1 and tokens[1].type in FLOW_SIGNS
     if first.text in _FIRST_WORDS.get(rule, ()) and not starts_flow:
         tokens[0] = first._replace(type=first.text.upper())
+    elif rule == "statement" and [token.text for token in tokens[:2]] == ["end", "after"]:
+        tokens[:2] = first._replace(type="END"), tokens[1]._replace(type="AFTER")
+    has_clauses, depth = rule == "statement" and takes_clauses(tokens), 0
     for index, token in enumerate(tokens[1:], 1):
+        depth += BRACKETS.get(token.type, 0)
         if token.text in _JOINING_WORDS and tokens[index - 1].type in OPERAND_ENDS:
             tokens[index] = token._replace(type=_JOINING_WORDS[token.text])
+        elif token.text in FREE_CLAUSE_WORDS and tokens[index - 1].type in OPERAND_ENDS:
+            if has_clauses and not depth:
+                tokens[index] = token._replace(type=FREE_CLAUSE_WORDS[token.text])
         elif token.type == "CLAUSE" and tokens[0].type == "ENV":
             tokens[index] = token._replace(type="NAME")
     return tokens

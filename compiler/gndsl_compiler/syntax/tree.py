@@ -20,7 +20,7 @@ class Term(NamedTuple):
     Expressions: `name`, `number`, `boolean` and `string` (each with its `text`), `call` and
     `member` (the name in `text`), `tuple`, `and`, `or`, `not`, `sum`, `neg`, and `binary` (the
     operator in `text`). Flows: `name`, `sequence` (with an action or None for each arrow),
-    `choice`, `group` and `repeat` (the flow, then the count).
+    `choice`, `group` and `repeat` (the flow, then the count). An `after` holds a list of `name`.
     """
 
     kind: str
@@ -32,13 +32,17 @@ class Term(NamedTuple):
 
 
 class Typed(NamedTuple):
-    """A feature or a parameter. `type` is None for an enumeration of `values`."""
+    """A feature or a parameter. `type` is None for an enumeration of `values`.
+
+    A set has a `size`: what stands between its brackets, which may be nothing.
+    """
 
     name: Token
     type: Token | None
     values: tuple[Token, ...]
     fact: str | None = None
     doc: str = ""
+    size: Token | None = None
 
 
 class Setting(NamedTuple):
@@ -111,6 +115,11 @@ class GoalDecl(Statement):
 @dataclass
 class FlowDecl(Statement):
     flow: Term
+
+
+@dataclass
+class EndDecl(Statement):
+    after: Term
 
 
 @dataclass

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from gndsl_compiler.model import GoalNet
-from gndsl_compiler.plan import Expr
+from gndsl_compiler.plan import Expr, omitted_if
 from gndsl_compiler.semantics.rule import Outcome, State, Status
 from gndsl_compiler.semantics.symbolic import Explorer
 from gndsl_compiler.semantics.symbolic_formula import Formula
@@ -21,12 +21,16 @@ _GOALS_IN_A_NAME = 8
 
 @dataclass(frozen=True, slots=True)
 class Transition:
-    """A step on which `formula` holds leads to state `to`. `guard` is the formula as text."""
+    """A step on which `formula` holds leads to state `to`. `guard` is the formula as text.
+
+    Besides `reward` it pays each of the machine's `amounts` that `earns` indexes.
+    """
 
     guard: str
     to: int
     reward: float
     formula: Formula
+    earns: tuple[int, ...] = field(default=(), kw_only=True, metadata=omitted_if(()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +50,13 @@ class Automaton(Target):
     """An episode starts in state 0. A step pays its transition's reward plus `step_reward`.
 
     `step_reward` is null unless the spec's `step` reads features; a constant one is part of each
-    transition's reward. Where it reads an absent value, it pays nothing.
+    transition's reward. Where it reads an absent value, it pays nothing. The same goes for each of
+    `amounts`, which are the `step` and `reward` clauses that read features.
     """
 
     propositions: tuple[Expr, ...]
     step_reward: Expr | None
+    amounts: tuple[Expr, ...] = Field(default=(), **omitted_if(()))
     states: tuple[MachineState, ...]
 
     def transition(self, state: int, truth: Callable[[int], object]) -> Transition:
@@ -66,6 +72,7 @@ class Automaton(Target):
             for kind, table, used in (
                 ("goal", self.goals, state.next),
                 ("state", self.states, [one.to for one in ways]),
+                ("reward", self.amounts, [index for one in ways for index in one.earns]),
                 (
                     "proposition",
                     self.propositions,
@@ -84,6 +91,7 @@ def automaton_fields(net: GoalNet, explorer: Explorer) -> dict[str, Any]:
         **shared_fields(net),
         "propositions": explorer.propositions.exprs,
         "step_reward": None if step.op == "const" else step,
+        "amounts": explorer.rule.amounts,
     }
 
 

@@ -55,7 +55,6 @@ class AbstractMDP(Automaton):
     """
 
     target: Literal["daqn"] = "daqn"
-    version: Literal[1] = 1
     states: tuple[AbstractState, ...]
 
     if TYPE_CHECKING:
@@ -78,7 +77,14 @@ def build(net: GoalNet) -> AbstractMDP:
                 formula = writer.formula(successor.guard, successor.cases)
                 to, reward = numbers[outcome.state], fixed_reward(net, outcome)
                 transitions.append(
-                    AbstractTransition(writer.text(formula), to, reward, formula, outcome.achieved)
+                    AbstractTransition(
+                        writer.text(formula),
+                        to,
+                        reward,
+                        formula,
+                        outcome.achieved,
+                        earns=outcome.earns,
+                    )
                 )
             outcomes = [successor.outcome for successor in graph[state]]
             actions = tuple(_actions(net, description[2], outcomes))

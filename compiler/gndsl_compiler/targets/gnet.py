@@ -11,7 +11,6 @@ class GNetPlan(Target):
     """The goal space, the goals and their targets, and the net that says which are next."""
 
     target: Literal["gnet"] = "gnet"
-    version: Literal[1] = 1
     flow: Flow
 
 

@@ -28,7 +28,6 @@ class CandidateSpace(Target):
     """The net's goals, then every candidate. The net in `flow` gives rewards and endings."""
 
     target: Literal["haigo"] = "haigo"
-    version: Literal[1] = 1
     flow: Flow
     candidates: tuple[SubGoal, ...]
 
@@ -48,7 +47,7 @@ def build(net: GoalNet) -> CandidateSpace:
 
 def _places_before_end(flow: Flow) -> set[int]:
     """The places from which a path can come to the net's `end` without another goal of its own."""
-    # For each place, the places that lead to it by ending a composite or by synchronising.
+    # For each place, the places that lead to it by ending a composite, a group or a list.
     sources: dict[int | None, list[int]] = {}
     for index, place in enumerate(flow.places):
         if any(way.kind == "end" for way in place.ways):
@@ -56,6 +55,8 @@ def _places_before_end(flow: Flow) -> set[int]:
             sources.setdefault(after, []).append(index)
     for sync in flow.syncs:
         sources.setdefault(sync.after, []).extend(p for branch in sync.branches for p in branch)
+    for gate in flow.gates:
+        sources.setdefault(gate.place, []).extend(gate.needs)
     found = sources.pop(None, [])
     for index in found:
         found += sources.pop(index, [])

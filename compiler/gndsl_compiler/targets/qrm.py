@@ -29,7 +29,6 @@ class RewardMachine(Automaton):
     """
 
     target: Literal["qrm"] = "qrm"
-    version: Literal[1] = 1
 
 
 def build(net: GoalNet) -> RewardMachine:
@@ -37,10 +36,13 @@ def build(net: GoalNet) -> RewardMachine:
         explorer, rounded = Explorer(net), cache(Rounding(net))
         graph = explorer.explore()
         numbers = {state: number for number, state in enumerate(graph)}
-        edges = [
-            [Edge(s.guard, rounded(s.outcome.reward), numbers[s.outcome.state]) for s in successors]
-            for successors in graph.values()
-        ]
+
+        def as_edge(successor: Successor) -> Edge:
+            outcome = successor.outcome
+            paid = rounded(outcome.reward), outcome.earns
+            return Edge(successor.guard, paid, numbers[outcome.state])
+
+        edges = [list(map(as_edge, successors)) for successors in graph.values()]
         classes = equivalence_classes([state.status for state in graph], edges)
         nearest: dict[int, State] = {}
         for state, group in zip(graph, classes, strict=True):
@@ -57,8 +59,8 @@ def build(net: GoalNet) -> RewardMachine:
             for (to, _), parts in merged.items():
                 guard = reduce(operator.or_, (part.guard for part in parts))
                 formula = writer.formula(guard, [case for part in parts for case in part.cases])
-                reward = fixed_reward(net, parts[0].outcome)
-                found.append(Transition(writer.text(formula), to, reward, formula))
+                reward, earns = fixed_reward(net, parts[0].outcome), parts[0].outcome.earns
+                found.append(Transition(writer.text(formula), to, reward, formula, earns=earns))
             return tuple(sorted(found, key=lambda one: (one.to, one.reward)))
 
         states = [

@@ -15,6 +15,8 @@ class Rounding:
             for reward in (
                 *(part.reward for part in plan.goals),
                 *(part.reward for part in plan.flow.scopes),
+                *(part.step.value for part in plan.goals if part.step),
+                *(part.step.value for part in plan.flow.scopes if part.step),
                 *(plan.rewards.end, plan.rewards.fail, plan.rewards.step.value),
             )
         ]
