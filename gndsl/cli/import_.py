@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl.cli.output import OUTPUT_PATH, tell, write_output
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.formats.importing import import_file
+from gndsl_compiler.formats.importing import import_file, import_formula
 from gndsl_compiler.lint import lint_text
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.option("--ltl", "formula", metavar="FORMULA", help="Import this formula, and take no FILE.")
 @click.option(
     "--output",
     "-o",
@@ -20,13 +21,19 @@ from gndsl_compiler.lint import lint_text
     help="Write to this file instead of standard output.",
 )
 @click.option("--force", is_flag=True, help="Replace SPEC if it exists.")
-def command(file: Path, output: Path | None, force: bool) -> None:
+def command(file: Path | None, formula: str | None, output: Path | None, force: bool) -> None:
     """Turn FILE into a spec that behaves as it does.
 
-    FILE is a reward machine in the text format of Toro Icarte et al., a Goal Net in the JSON of
-    the GNet paper's authors, or gndsl's own qrm JSON. Nothing in it is run.
+    FILE is a formula of LTL in a .ltl file, an automaton in HOA, a reward machine in the text
+    format of Toro Icarte et al., a Goal Net in the JSON of the GNet paper's authors, or gndsl's own
+    qrm JSON. Nothing in it is run.
     """
-    spec = import_file(file, lint_text)
+    if file is not None and formula is None:
+        spec = import_file(file, lint_text, tell)
+    elif formula is not None and file is None:
+        spec = import_formula(formula, tell=tell)
+    else:
+        raise click.UsageError("Give either FILE or --ltl 'FORMULA'.")
     if output and output.is_file() and not force:
         raise GndslError(f"{output}: the file exists; choose another name, or pass --force.")
-    write_output(spec, output, inputs=[file])
+    write_output(spec, output, inputs=[file] if file else [])

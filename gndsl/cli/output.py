@@ -5,11 +5,17 @@ from pathlib import Path
 
 import click
 
+from gndsl.cli.terminal import one_line
 from gndsl.files import replace_file
 from gndsl_compiler.errors import GndslError
 
 # The type of an `--output` option.
 OUTPUT_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
+
+
+def tell(note: str) -> None:
+    """Say something about the result, on standard error."""
+    click.echo(f"note: {one_line(note)}", err=True)
 
 
 def write_output(content: str | bytes, path: Path | None, *, inputs: Iterable[Path] = ()) -> None:

@@ -1,6 +1,7 @@
 """Other tools' files, in and out. A format's module is imported only when it is asked for."""
 
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gndsl_compiler.errors import FormatError, GndslError
@@ -8,13 +9,20 @@ from gndsl_compiler.errors import FormatError, GndslError
 if TYPE_CHECKING:
     from gndsl_compiler.targets.base import Target
 
-__all__ = ["EXPORTS", "FormatError", "export"]
+__all__ = ["EXPORTS", "FormatError", "Tell", "export", "untold"]
+
+# Takes a note: something that the user should know about a result.
+Tell = Callable[[str], object]
 
 # format -> the module here that defines `write(machine)`
 EXPORTS = {
     "rm": "rm_export",
     "pycrm": "pycrm_export",
 }
+
+
+def untold(note: str) -> None:
+    """The `Tell` of a caller that wants no notes."""
 
 
 def export(model: "Target", format_name: str) -> str:

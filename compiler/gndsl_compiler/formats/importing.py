@@ -1,18 +1,23 @@
 """Turns another tool's file into the text of a spec. Nothing in the file is ever run."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from gndsl_compiler.formats import (
     FormatError,
+    Tell,
     goal_net_import,
+    ltl,
     machine_spec,
     qrm_import,
     rm_import,
     spec_text,
+    untold,
 )
+from gndsl_compiler.formats.reading import MarkedError
 from gndsl_compiler.json_text import parse_json
 from gndsl_compiler.limits import FILE_BYTES
 from gndsl_compiler.model import check_text
@@ -23,22 +28,44 @@ from gndsl_compiler.syntax.lines import normalise
 MAX_JSON_BYTES = 16 * FILE_BYTES
 
 
-def import_file(path: str | os.PathLike[str], lint: machine_spec.Linter | None = None) -> str:
+def import_file(
+    path: str | os.PathLike[str], lint: machine_spec.Linter | None = None, tell: Tell = untold
+) -> str:
     with Path(path).open("rb") as stream:
         data = stream.read(MAX_JSON_BYTES + 1)
     if len(data) > MAX_JSON_BYTES:
         raise FormatError(f"{path}: the file is larger than the limit of {MAX_JSON_BYTES:,} bytes")
     try:
-        return import_text(data.decode("utf-8-sig"), os.fspath(path), lint)
+        return import_text(data.decode("utf-8-sig"), os.fspath(path), lint, tell)
     except UnicodeDecodeError:
         raise FormatError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
 
 
-def import_text(text: str, file: str = "imported", lint: machine_spec.Linter | None = None) -> str:
-    """Tells the format from the text. A net that has no name there is named after `file`."""
+def import_text(
+    text: str,
+    file: str = "imported",
+    lint: machine_spec.Linter | None = None,
+    tell: Tell = untold,
+) -> str:
+    """Tells the format from the text, or a formula by its `.ltl`.
+
+    A net that has no name there is named after `file`.
+    """
+    if Path(file).suffix.lower() == ".ltl":
+        return import_formula(text, file, tell)
+    return _checked(file, "machine", lambda name: _convert(normalise(text), name, lint))
+
+
+def import_formula(formula: str, file: str = "formula", tell: Tell = untold) -> str:
+    """The spec for a formula of LTL. Its net is named after `file`, which errors name too."""
+    return _checked(file, "formula", lambda name: ltl.write(normalise(formula), file, name, tell))
+
+
+def _checked(file: str, what: str, convert: Callable[[str], str]) -> str:
+    """What `convert` makes of the net's name, if it is a valid spec. Each refusal names `file`."""
     try:
         with node_limit():
-            spec = _convert(normalise(text), spec_text.camel_case(Path(file).stem, "Net"), lint)
+            spec = convert(spec_text.camel_case(Path(file).stem, "Net"))
         if problems := check_text(spec).diagnostics:
             raise FormatError(f"it does not make a valid spec: {problems[0].message}")
     except ValidationError as error:
@@ -46,7 +73,9 @@ def import_text(text: str, file: str = "imported", lint: machine_spec.Linter | N
         place = ".".join(map(str, first["loc"]))[:200]
         raise FormatError(f"{file}: {place}{': ' * bool(place)}{first['msg']}") from None
     except TooLarge as error:
-        raise FormatError(f"{file}: the machine is too large: {error}") from None
+        raise FormatError(f"{file}: the {what} is too large: {error}") from None
+    except MarkedError:
+        raise
     except FormatError as error:
         place = f"{file}:{error.line}" if error.line else file
         raise FormatError(f"{place}: {error}", error.line) from None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gndsl_compiler.diagnostics import Diagnostic
 from gndsl_compiler.formats import FormatError, spec_text
 from gndsl_compiler.formats.machine import Edge, Ending, Logic, Machine
-from gndsl_compiler.formats.spec_text import Item, UniqueNames, number
+from gndsl_compiler.formats.spec_text import IGNORE, UniqueNames, ignoring, number
 from gndsl_compiler.limits import GOALS
 from gndsl_compiler.model.build import DEFAULT_REWARDS
 from gndsl_compiler.model.expressions import infer_toward
@@ -21,9 +21,8 @@ from gndsl_compiler.targets.rewards import SIGNIFICANT_DIGITS
 
 Linter = Callable[[str], Iterable[Diagnostic]]
 
-_IGNORE = "  # gndsl: ignore["
 # A path with no arc out fails on arrival. Here that is meant, so the linter need not report it.
-_FAILS_ON_PURPOSE = f"{_IGNORE}dead-end]"
+_FAILS_ON_PURPOSE = ignoring("dead-end")
 _TIMING_NOTE = (
     "# The machine has transitions that `steps` or `prev` rule out. They are marked below."
 )
@@ -59,8 +58,8 @@ def write(machine: Machine, lint: Linter | None = None) -> str:
     lines = spec.split("\n")
     for at, code in errors:
         line = lines[at - 1]
-        marked = line.endswith("]") and _IGNORE in line
-        lines[at - 1] = f"{line[:-1]}, {code}]" if marked else f"{line}{_IGNORE}{code}]"
+        marked = line.endswith("]") and IGNORE in line
+        lines[at - 1] = f"{line[:-1]}, {code}]" if marked else line + ignoring(code)
     return "\n".join([_TIMING_NOTE, "", *lines]) if errors else spec
 
 
@@ -111,7 +110,6 @@ class _Spec:
         }
         if "succeeded" in entering:
             leaving["succeeded"] = ["end"]
-        arcs = [(Item.choice(entering[index]), Item.choice(out)) for index, out in leaving.items()]
         avoid = f" avoid {self._logic.text(self._net_avoid)}" if self._net_avoid else ""
         env, *space = declarations(machine.space, machine.env, machine.agent)
         return spec_text.paragraphs(
@@ -119,7 +117,7 @@ class _Spec:
             *space,
             _rewards(machine.rewards),
             goals,
-            list(spec_text.flow_lines(arcs)),
+            list(spec_text.state_flows(entering, leaving)),
         )
 
     def _state(self, index: int) -> _State:
@@ -164,14 +162,15 @@ class _Spec:
                 clauses += f" avoid {logic.text(avoid)}"
             if reward:
                 clauses += f" reward {number(reward)}"
-            name = edge.name or (f"Stay{index}" if idle else self._name(when))
+            name = edge.name or (f"Stay{index}" if idle else goal_name(when, logic.text))
             name = "Fail" if edge.to == "failed" else spec_text.camel_case(name, "Goal")
             yield _Way("event" if event else "goal", name, clauses, edge.to)
 
-    def _name(self, when: Formula) -> str:
-        """What must hold, or failing that, the whole condition."""
-        wanted = Formula(when.op, when.true) if when.true else when
-        return self._logic.text(wanted) if when.reads() else "Always"
+
+def goal_name(when: Formula, text: Callable[[Formula], str]) -> str:
+    """What must hold, or failing that, the whole condition."""
+    wanted = Formula(when.op, when.true) if when.true else when
+    return text(wanted) if when.reads() else "Always"
 
 
 def _rewards(rewards: Rewards) -> list[str]:

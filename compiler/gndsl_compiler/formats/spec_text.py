@@ -3,16 +3,19 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from gndsl_compiler.model.operators import FUNCTIONS
 from gndsl_compiler.syntax.grammar import lark
 from gndsl_compiler.syntax.lines import RESERVED_WORDS
 
 RESERVED = (*RESERVED_WORDS, *FUNCTIONS, "steps")
+IGNORE = "  # gndsl: ignore["
 _WIDTH = 100
 _LONGEST_NAME = 60
+
+_State = TypeVar("_State")
 
 
 def is_name(text: str) -> bool:
@@ -71,8 +74,13 @@ def comment(text: str) -> str:
     return "# " + "".join(one if one.isprintable() else " " for one in text).strip()
 
 
+def ignoring(*rules: str) -> str:
+    """The end of a line on which the linter is not to report these."""
+    return f"{IGNORE}{', '.join(rules)}]" if rules else ""
+
+
 def block(word: str, lines: Sequence[str]) -> list[str]:
-    return [f"{word} {{", *(f"  {line}" for line in lines), "}"] if lines else []
+    return [f"{word} {{", *(line and f"  {line}" for line in lines), "}"] if lines else []
 
 
 def paragraphs(*groups: Sequence[str]) -> str:
@@ -111,3 +119,10 @@ def flow_lines(arcs: Sequence[tuple[Item, Item]]) -> Iterator[str]:
             seen |= source.names
         if arrows:
             yield line
+
+
+def state_flows(
+    entering: Mapping[_State, Sequence[str]], leaving: Mapping[_State, Sequence[str]]
+) -> Iterator[str]:
+    """A machine's flows: for each state, from the goals that enter it to those that leave it."""
+    return flow_lines([(Item.choice(entering[one]), Item.choice(leaving[one])) for one in leaving])

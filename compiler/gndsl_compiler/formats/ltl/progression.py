@@ -1,0 +1,176 @@
+"""Turns formulas into deterministic automata by progression (Bacchus and Kabanza, 2000).
+
+What is left of a formula after some steps is a Boolean function of its subformulas. Held as a
+decision diagram, it is a state: there are finitely many, and equal ones are the same object. One
+substitution unfolds every subformula by a step, `F f` to `f | X F f` and so on. The propositions
+lie above the subformulas in the diagram, so the paths through its top are the guards, and the nodes
+where they end are the next states.
+
+A co-safe formula holds exactly if it progresses to true, and a safe one unless it progresses to
+false. `G` of a co-safe formula takes the breakpoint construction of Miyano and Hayashi (1984).
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+
+from gndsl_compiler.formats.ltl.terms import Term, subterms
+from gndsl_compiler.formats.monitors.alphabet import Alphabet
+from gndsl_compiler.formats.monitors.monitor import Monitor, explore, monitor, universal
+from gndsl_compiler.plan import Expr
+from gndsl_compiler.semantics.symbolic_logic import Guard, check_width
+
+# What is left of several formulas, each on its own.
+_Joint = tuple[Guard, ...]
+
+
+class Progression:
+    """Builds monitors for `terms` and their conjunctions."""
+
+    def __init__(self, alphabet: Alphabet, terms: Iterable[Term]) -> None:
+        self._alphabet, self._logic = alphabet, alphabet.logic
+        self._letters = len(alphabet.names)
+        # For each term: the state in which it is all that is left, and that state unfolded.
+        self._left: dict[Term, Guard] = {}
+        self._unfolded: dict[Term, Guard] = {}
+        self._variables: dict[Term | str, Guard] = {}
+        unfoldings = {}
+        for term in subterms(terms):
+            self._add(term)
+            if term.op not in ("and", "or"):
+                variable = self._variable(term)
+                now = alphabet.guard(term.name) if term.name else self._unfolded[term]
+                unfoldings[variable.node_var() or 0] = now
+        self._unfolding = Guard.make_substitution(unfoldings.items())
+        self._steps: dict[Guard, dict[Guard, Guard]] = {}
+        self._certain: dict[Guard, bool] = {}
+
+    def guard(self, term: Term) -> Guard:
+        """The steps on which a term with no temporal operator holds."""
+        return self._unfolded[term]
+
+    def rule(self, rules: Sequence[Term]) -> Monitor:
+        """Succeeds once nothing can break the safe formulas."""
+
+        def moves(rule: Guard) -> Iterator[tuple[Guard, bool, Guard]]:
+            return ((guard, True, after) for after, guard in self._step(rule).items())
+
+        _, edges = explore(self._alphabet, self._all(rules), moves)
+        return monitor(self._alphabet, edges, done=universal(edges))
+
+    def task(self, tasks: Sequence[Term], rules: Sequence[Term]) -> Monitor:
+        """Succeeds once the co-safe `tasks` are certain, if the safe `rules` can still be kept."""
+
+        def moves(state: _Joint) -> Iterator[tuple[Guard, bool, _Joint]]:
+            return ((guard, state[0].valid(), after) for guard, after in self._together(state))
+
+        start: _Joint = self._all(tasks), self._all(rules)
+        states, edges = explore(self._alphabet, start, moves)
+        done = {index for index, (task, _) in enumerate(states) if self._is_certain(task)}
+        return monitor(self._alphabet, edges, done)
+
+    def rounds(
+        self, tasks: Sequence[Term], rules: Sequence[Term], again: Sequence[Term]
+    ) -> Monitor:
+        """The co-safe formulas `again` start anew on every step.
+
+        A round owes all that was unfinished when it began, and pays once that is certain.
+        """
+        anew = self._all(again)
+
+        def moves(state: _Joint) -> Iterator[tuple[Guard, bool, _Joint]]:
+            for guard, (owed, unfinished, rule) in self._together(state, anew):
+                pays = self._is_certain(owed)
+                yield guard, pays, (unfinished if pays else owed, unfinished, rule)
+
+        first = self._all(tasks) & anew
+        start: _Joint = first, first, self._all(rules)
+        _, edges = explore(self._alphabet, start, moves)
+        return monitor(self._alphabet, edges, done=(), pays=True)
+
+    def _all(self, terms: Iterable[Term]) -> Guard:
+        return self._joined(Guard.__and__, self._logic.true, (self._left[one] for one in terms))
+
+    def _joined(
+        self, join: Callable[[Guard, Guard], Guard], unit: Guard, parts: Iterable[Guard]
+    ) -> Guard:
+        return reduce(lambda whole, part: self._alphabet.counted(join(whole, part)), parts, unit)
+
+    def _variable(self, term: Term) -> Guard:
+        """A proposition and its negation share one."""
+        key = term.name or term
+        if key not in self._variables:
+            check_width(self._letters + len(self._variables) + 1)
+            # No feature has such a name.
+            flag = Expr("feature", "bool", name=str(len(self._variables)))
+            self._variables[key] = self._logic.guard(flag)
+        return self._variables[key]
+
+    def _add(self, term: Term) -> None:
+        if term.op in ("and", "or"):
+            join = Guard.__and__ if term.op == "and" else Guard.__or__
+            unit = self._logic.true if term.op == "and" else self._logic.false
+            for table in (self._left, self._unfolded):
+                table[term] = self._joined(join, unit, (table[arg] for arg in term.args))
+            return
+        left, args = self._variable(term), [self._unfolded[arg] for arg in term.args]
+        match term.op:
+            case "is":
+                now = self._alphabet.guard(term.name)
+            case "is not":
+                left, now = ~left, ~self._alphabet.guard(term.name)
+            case "X":
+                now = self._left[term.args[0]]
+            case "F":
+                now = args[0] | left
+            case "G":
+                now = args[0] & left
+            case "U" | "W":
+                now = args[1] | (args[0] & left)
+            case _:
+                now = args[1] & (args[0] | left)
+        self._left[term], self._unfolded[term] = left, self._alphabet.counted(now)
+
+    def _step(self, state: Guard, anew: Guard | None = None) -> dict[Guard, Guard]:
+        """Each next state but false, with its guard. `anew` is joined to every one."""
+        unfolded = state.substitute(self._unfolding)
+        unfolded = unfolded & anew if anew else unfolded
+        if unfolded not in self._steps:
+            reached = {unfolded: self._logic.true}
+            nodes = self._logic.nodes(self._alphabet.counted(unfolded))
+            for node, (index, high, low) in reversed(nodes.items()):
+                if index < self._letters:
+                    path, letter = reached.pop(node), self._logic.variables[index]
+                    self._alphabet.spend(2)
+                    for child, guard in ((high, path & letter), (low, path & ~letter)):
+                        reached[child] = reached[child] | guard if child in reached else guard
+            reached.pop(self._logic.false, None)
+            self._steps[unfolded] = reached
+        return self._steps[unfolded]
+
+    def _together(
+        self, states: Sequence[Guard], anew: Guard | None = None
+    ) -> list[tuple[Guard, _Joint]]:
+        """The steps of several states at once. `anew` is joined to the second."""
+        found: list[tuple[Guard, _Joint]] = [(self._logic.true, ())]
+        for position, state in enumerate(states):
+            steps = self._step(state, anew if position == 1 else None)
+            self._alphabet.spend(len(found) * len(steps))
+            found = [
+                (both, (*others, after))
+                for so_far, others in found
+                for after, guard in steps.items()
+                if (both := so_far & guard).satisfiable()
+            ]
+        return found
+
+    def _is_certain(self, task: Guard) -> bool:
+        """Whether every word takes a co-safe state to true, as every word does `X(a | !a)`."""
+
+        def moves(state: Guard) -> Iterator[tuple[Guard, bool, Guard]]:
+            return ((guard, state.valid(), after) for after, guard in self._step(state).items())
+
+        if task not in self._certain:
+            states, edges = explore(self._alphabet, task, moves)
+            certain = universal(edges)
+            self._certain |= {state: index in certain for index, state in enumerate(states)}
+        return self._certain[task]
