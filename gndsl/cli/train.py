@@ -88,6 +88,8 @@ def _summary(run: "Run") -> str:
         lines.append(
             f"Best, at {status.best_frames:,} frames, on {best.episodes} validation episodes: "
             f"{result}, {best.steps:.1f} steps."
+            + f" The time ran out, and {best.abandoned} were cut short."
+            * bool(best.abandoned)
         )
     lines.append(
         f"Of {status.episodes:,} training episodes, {tell_endings(status.diagnosis.endings)}."

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 from gndsl.agents.base import Policy
 from gndsl.checkpointable import Arrays
-from gndsl.mdp.task import Task
 from gndsl.files import replace_file, sweep
+from gndsl.mdp.task import Task
 from gndsl.runs.manifest import FORMAT, Manifest
 from gndsl.runs.storage import load_arrays, reading, save_arrays, save_text, writing
 from gndsl_compiler.errors import GndslError
@@ -157,8 +157,9 @@ class RunFolder:
     def save_metrics(self, rows: Sequence[Mapping[str, float]]) -> None:
         text = io.StringIO()
         writer = csv.writer(text)
-        writer.writerows(rows[:1])
-        writer.writerows((round(value, 6) for value in row.values()) for row in rows)
+        # A run that an earlier release began lacks some columns in its first rows.
+        writer.writerow(names := list(dict.fromkeys(itertools.chain(*reversed(rows)))))
+        writer.writerows([round(row.get(name, float("nan")), 6) for name in names] for row in rows)
         save_text(self.path / METRICS, text.getvalue())
 
     @contextmanager

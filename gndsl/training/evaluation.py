@@ -5,13 +5,13 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from gndsl.agents.base import Policy
-from gndsl.mdp.product import Ending
 from gndsl.mdp.task import Task
-from gndsl.training.episodes import Episode, Episodes
+from gndsl.training.episodes import Episode, Episodes, Outcome
 from gndsl.worlds.world import World
 
 log = logging.getLogger("gndsl")
@@ -32,12 +32,32 @@ class Evaluation(BaseModel):
     failed: int
     terminated: int
     timed_out: int
+    abandoned: int = 0
+    """Cut short by gndsl, when a time budget ran out in validation."""
+    _played: Sequence[Episode] = ()
+    _seen: Sequence[bool] = ()
+
+    @property
+    def played(self) -> Sequence[Episode]:
+        """Each episode, in order of seed. They are not saved with the figures."""
+        return self._played
+
+    @property
+    def seen(self) -> Sequence[bool]:
+        """As `Episodes.seen`. It is not saved either."""
+        return self._seen
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Evaluation) and self.model_dump() == other.model_dump()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.model_dump().values()))
 
     @classmethod
-    def of(cls, episodes: Sequence[Episode]) -> "Evaluation":
-        endings = [episode.ending for episode in episodes]
-        counts = {ending.name.lower(): endings.count(ending) for ending in Ending if ending}
-        return cls(
+    def of(cls, episodes: Sequence[Episode], seen: Sequence[bool] = ()) -> "Evaluation":
+        outcomes = [episode.outcome for episode in episodes]
+        counts = {outcome: outcomes.count(outcome) for outcome in get_args(Outcome)}
+        result = cls(
             episodes=len(episodes),
             success=counts["succeeded"] / len(episodes),
             score=fmean(episode.score for episode in episodes),
@@ -46,6 +66,8 @@ class Evaluation(BaseModel):
             goals=fmean(episode.goals for episode in episodes),
             **counts,
         )
+        result._played, result._seen = sorted(episodes, key=lambda episode: episode.seed), seen
+        return result
 
 
 def evaluate(
@@ -56,12 +78,12 @@ def evaluate(
     patience: int = 0,
     deadline: float = math.inf,
 ) -> Evaluation:
-    """At `deadline`, a time of `time.perf_counter`, the episodes under way time out."""
+    """At `deadline`, a time of `time.perf_counter`, the episodes under way are abandoned."""
     runner = Episodes(world, task, policy, seeds, patience)
     episodes: list[Episode] = []
     while runner.running:
         if time.perf_counter() > deadline:
-            log.warning("The time ran out in validation: unfinished episodes count as timed out.")
+            log.warning("The time ran out in validation: unfinished episodes are cut short.")
             runner.give_up()
         episodes += runner.step()
-    return Evaluation.of(episodes)
+    return Evaluation.of(episodes, runner.seen.tolist())

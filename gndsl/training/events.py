@@ -8,7 +8,7 @@ from pathlib import Path
 
 LIVE_AFTER_SECONDS = 30
 """A short run writes its events when it ends: the import would take a real share of its time."""
-GROUPS = ("validation", "training", "goal", "stuck", "ever_true")
+GROUPS = ("validation", "training", "goal", "stuck", "ever_true", "incentive")
 
 
 class EventLog:

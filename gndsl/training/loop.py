@@ -166,6 +166,8 @@ class Training(Checkpointable):
             result = self._validator.check(self._frames, self._learner.weights(), left)
         if result is None:
             return
+        self._watch.review(result, self._validator.best)
+        self._seen |= result.seen
         self._checked, status = self._frames, self._status(None)
         self._metrics.append(
             {"frames": self._frames, "episodes": status.episodes, "seconds": status.seconds}
@@ -204,7 +206,7 @@ class Training(Checkpointable):
             best,
             self._validator.best_frames,
             stop,
-            self._watch.diagnose(best.success if best else None),
+            self._watch.diagnose(best),
         )
 
     def _announce(self, stop: Stop | None) -> Status:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from gndsl.agents.base import Policy
 from gndsl.checkpointable import Arrays, Checkpointable, json_array, prefixed, under
 from gndsl.mdp.task import Task
-from gndsl.training.episodes import PATIENCE
 from gndsl.training.evaluation import Evaluation, evaluate
 from gndsl.training.seeds import validation_seeds
 from gndsl.worlds.world import World
@@ -44,9 +43,7 @@ class Validator(Checkpointable):
     def _score(self, weights: Arrays, episodes: int, deadline: float = math.inf) -> Evaluation:
         self._policy.load_weights(weights)
         seeds = validation_seeds(episodes)
-        # The first checks come so soon that waiting for lost episodes would double the time.
-        patience = PATIENCE // 2 if episodes == SIZES[0][1] else PATIENCE
-        return evaluate(self._world, self._task, self._policy, seeds, patience, deadline)
+        return evaluate(self._world, self._task, self._policy, seeds, deadline=deadline)
 
     def check(self, frames: int, weights: Arrays, seconds: float = math.inf) -> Evaluation:
         """`seconds` is the time left. Only the first check needs it, having no estimate."""

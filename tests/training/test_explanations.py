@@ -71,7 +71,8 @@ def test_the_ways_to_end_are_counted_apart(tmp_path):
     text = f"{SPACE}goal Wait when cell == 5 and steps > 4 avoid left\nstart -> Wait -> end"
     status = train(text, lambda: gymnasium.wrappers.TimeLimit(Judged(), 8), tmp_path).status
     endings = status.diagnosis.endings
-    assert (sum(endings.values()), all(endings.values())) == (status.episodes, True)
+    assert sum(endings.values()) == status.episodes
+    assert [name for name, count in endings.items() if not count] == ["abandoned"]
     assert last_metrics(tmp_path)["training_failed"] == endings["failed"]
 
 

@@ -162,7 +162,7 @@ def test_impossible_numbers_are_refused(budget):
 def test_the_first_validation_ends_with_the_time_budget(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(validation, "GRACE_SECONDS", 0)
     best = gndsl.train(NET, corridor, seconds=1e-9, out=tmp_path).status.best
-    assert (best.steps, best.timed_out) == (1, best.episodes)
+    assert (best.steps, best.timed_out, best.abandoned) == (1, 0, best.episodes)
     assert "time ran out" in caplog.text
 
 
