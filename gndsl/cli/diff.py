@@ -28,9 +28,6 @@ def command(old: str, new: str) -> None:
     result = compare(old_net, new_net)
     if isinstance(result, Alike):
         click.echo("alike: the same rewards and endings on every trace")
-        if old_net.rewards.fail != new_net.rewards.fail:
-            note = "note: their `fail` differs, which is paid if an environment ends the episode"
-            click.echo(note, err=True)
         return
     if isinstance(result, Undecided):
         raise GndslError(f"undecided: {result.reason}")
@@ -38,7 +35,7 @@ def command(old: str, new: str) -> None:
         "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in result.trace), None
     )
     raise GndslError(
-        f"different: on step {len(result.trace)} of this trace,\n"
+        f"different: on step {len(result.old)} of this trace,\n"
         f"  {old} {_story(result.old)}\n"
         f"  {new} {_story(result.new)}"
     )

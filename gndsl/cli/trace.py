@@ -9,6 +9,7 @@ from gndsl_compiler.errors import GndslError
 from gndsl_compiler.json_text import parse_json
 from gndsl_compiler.limits import FILE_BYTES
 from gndsl_compiler.model import load_net
+from gndsl_compiler.semantics.trace_lines import play_line
 
 _FORM = 'write one object a line, such as {"has_key": true}'
 
@@ -23,7 +24,7 @@ def command(spec: str, steps: str) -> None:
     {achieved, next, reward, status}, until the episode ends. STEPS may be - for standard input.
     """
     progress, name = load_net(spec).start(), "<stdin>" if steps == "-" else steps
-    stepped = False
+    first, stepped = True, False
     with click.open_file(steps, encoding="utf-8-sig") as file:
         try:
             for number, line in enumerate(iter(lambda: file.readline(FILE_BYTES + 1), ""), 1):
@@ -32,9 +33,13 @@ def command(spec: str, steps: str) -> None:
                         raise GndslError(f"the line passes the limit of {FILE_BYTES:,} characters")
                     if not line.strip():
                         continue
-                    result, stepped = progress.step(_features(line.rstrip())), True
+                    result = play_line(progress, _features(line.rstrip()), first)
                 except GndslError as error:
                     raise GndslError(f"{name}:{number}: {error}") from None
+                first = False
+                if result is None:
+                    continue
+                stepped = True
                 click.echo(json.dumps(result._asdict()))
                 if result.status != "running":
                     break

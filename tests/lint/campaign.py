@@ -12,6 +12,7 @@ from unittest import mock
 
 from gndsl_compiler.lint import lint_checked
 from gndsl_compiler.lint.analysis import behaviour
+from gndsl_compiler.lint.analysis.over_approximation import Slices
 from gndsl_compiler.model import check_text
 from tests.lint.judge import Judge, declarations
 from tests.support.random_nets import mutant, random_spec, to_text
@@ -161,7 +162,10 @@ def campaign(seeds):
             counts["pre-empted"] += bool(judge.pre_empted)
             results = {True: lint_checked(checked)}
             # A net too large to list is checked another way, which must not be wrong either.
-            with mock.patch.multiple(behaviour, WHOLE_BUDGET=0, GLANCE_BUDGET=0):
+            with (
+                mock.patch.object(behaviour, "is_listable", return_value=False),
+                mock.patch.object(Slices, "_whole", None),
+            ):
                 results[False] = lint_checked(checked)
             counts["left open without listing"] += "GN301" in {one.code for one in results[False]}
             for exact, found in results.items():

@@ -177,6 +177,42 @@ def test_a_cost_that_may_favour_failing_is_not_passed_over(flow, style, goals, r
     assert codes(f"{large_spec(flow, style, goals)}rewards {{ {rewards} }}\n") == expected
 
 
+@pytest.mark.parametrize(
+    ("space", "when", "hint"),
+    [
+        ("", "steps * 0.1 == 0.3", "floats round"),
+        ("n: int", "0.1 * n + 0.2 == 0.3", "floats round"),
+        ("n: int", "n * 0.1 >= 0.3 and n * 0.1 <= 0.3", "floats round"),
+        ("n: int", "n / 10 == 0.3", None),
+        ("", "steps * 0.1 == 0.5", None),
+        ('a: bool from "x"; b: bool from "x"', "a and not b", "`a` and `b` read one fact"),
+        ('a: bool; n: int from "a"', "n > 2 and not a", "one fact"),
+        ('n: int; u: float from "n"', "u > n", "one fact"),
+        ('p: point; q: pose from "p"', "p != q and q.heading > 0", "one fact"),
+        ('c: (r, g); d: (r, g) from "c"', "c == r and d == g", "one fact"),
+        ('c: (r, g); n: int from "c"', "c == g and n == 0", "one fact"),
+        ('c: (r, g); d: (g, r) from "c"', "c == r and d == g", None),
+        ('a: bool; b: bool from "a"', "a and prev(not b)", None),
+    ],
+)
+def test_a_predicate_that_holds_only_on_paper(space, when, hint):
+    text = f"net N\nspace {{ {space} }}\ngoal A when {when}\nstart -> A -> end"
+    assert [(one.code, hint in one.suggestion) for one in lint_text(text)] == (
+        [("GN107", True)] if hint else []
+    )
+
+
+@pytest.mark.parametrize("cells", [3, 8, 14])
+@pytest.mark.parametrize("guard", ["avoid steps > {}", "keep steps < {}"])
+@pytest.mark.parametrize("spare", [-1, 0])
+def test_a_deadline_for_goals_that_exclude_one_another(cells, guard, spare):
+    goals = [f"goal G{index} when p == ({index}, 0)" for index in range(cells)]
+    group = " & ".join(f"G{index}" for index in range(cells))
+    head = f"net N {guard.format(1 + cells + spare)}\nspace {{ p: point; a, b: bool }}"
+    lines = [head, "goal A when a", "goal B when b", *goals, f"start -> A -> B & {group} -> end"]
+    assert codes("\n".join(lines)) == ["GN101"] * -spare
+
+
 def test_a_paying_loop_that_cannot_be_played_is_not_passed_over():
     changes = {1: "when f1 and steps % 100000 == 99999 reward 5"}
     found = lint_text(large_spec("setbacks", "flags", 30, changes))

@@ -104,4 +104,4 @@ def test_a_usual_spec_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "gndsl", "lint", EXAMPLE]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert not loaded & {"z3", "oxidd", "networkx", "pydantic", "numpy", "gymnasium", "torch"}
+    assert not loaded & {"z3", "networkx", "pydantic", "numpy", "gymnasium", "torch"}

@@ -3,6 +3,7 @@
 Run `python -m tests.support.agreement FIRST LAST` for a longer campaign than the tests have.
 """
 
+import copy
 import itertools
 import sys
 from collections import Counter
@@ -120,10 +121,30 @@ def check_machine(machine):
     assert len(ids) == len(table)
 
 
-def shortest_difference(old, new):
-    """The length of a shortest trace on which the oracle tells two specs apart, or None."""
-    oracles, steps = (Oracle(old), Oracle(new)), every_step(old)
-    layer = {None: ([oracle.start() for oracle in oracles], [])}
+def _a_step_later(spec):
+    """The spec for traces whose first line is the reset, which `steps` must not count."""
+
+    def later(part):
+        if not isinstance(part, tuple):
+            return part
+        return (
+            (*part[:3], part[3] + 1) if part[:2] == ("compare", "steps") else (*map(later, part),)
+        )
+
+    spec = copy.deepcopy(spec)
+    for goal in (goals := [spec.root]):
+        goal.when, goal.avoid, goal.keep = map(later, (goal.when, goal.avoid, goal.keep))
+        goals += goal.goals
+    return spec
+
+
+def shortest_difference(old, new, reset=False):
+    """The lines in a shortest trace on which the oracle tells two specs apart, or None."""
+    if reset and not old.numbers:  # such a spec has no `prev`
+        return None
+    oracles, steps = [Oracle(_a_step_later(s) if reset else s) for s in (old, new)], every_step(old)
+    pasts = [[step] for step in steps] if reset else [[]]
+    layer = dict(enumerate(([oracle.start() for oracle in oracles], past) for past in pasts))
     seen = set()
     while layer:
         following = {}
@@ -134,7 +155,7 @@ def shortest_difference(old, new):
                 if (ours.reward, ours.status) != (theirs.reward, theirs.status):
                     return len(trace)
                 # Generated predicates look back one step, and compare `steps` with at most 3.
-                past = (min(len(trace), 5), *step.values()) if old.numbers else ()
+                past = (min(len(trace), 6), *step.values()) if old.numbers else ()
                 key = ours.paths, theirs.paths, past
                 if ours.status == "running" and key not in seen:
                     seen.add(key)
@@ -147,7 +168,9 @@ def check_diff(old, new):
     """Returns the length of the trace that tells them apart, or None."""
     result = compare(parse_net(to_text(old)), parse_net(to_text(new, prefix="Other")))
     length = shortest_difference(old, new)
-    if length is None:
+    if length is None and (at_reset := shortest_difference(old, new, reset=True)):
+        assert (result.trace[0].get("$reset"), len(result.trace)) == (True, at_reset)
+    elif length is None:
         assert result == Alike()
     else:
         assert isinstance(result, Different), result

@@ -80,11 +80,14 @@ def test_output_does_not_depend_on_the_hash_seed():
     assert first == second
 
 
-def test_diff_of_alike_specs_mentions_a_reward_that_no_trace_shows(run):
-    new = goal("not not a", "space { a: bool }", "rewards { fail = -1 }")
-    result = run("diff", "old", "new", old=goal("a"), new=new)
+def test_diff_of_alike_specs(run):
+    result = run("diff", "old", "new", old=goal("a"), new=goal("not not a", "space { a: bool }"))
     assert (result.exit_code, result.stdout.split(":")[0]) == (0, "alike")
-    assert "`fail` differs" in result.stderr
+
+
+def test_only_the_first_line_of_a_trace_is_a_reset(run):
+    result = run("trace", "spec", "steps", spec=goal("a"), steps='{}\n{"$reset": true}\n')
+    assert (result.exit_code, "steps:2: only the first line" in result.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -101,8 +104,14 @@ def test_diff_of_alike_specs_mentions_a_reward_that_no_trace_shows(run):
             goal("p.x > 1", 'space { p: point from "agent" }'),
             goal("agent.x > 1 and agent.heading < 1", "space { agent: pose }"),
         ),
+        (goal("a"), goal("a and not prev(a)")),
+        (goal("a"), goal("a", "space { a: bool }", "rewards { fail = -1 }")),
+        (goal("c == r", "space { c: (r, g) }"), goal("c == r", "space { c: (g, r) }")),
     ],
-    ids=["same features", "one more", "swapped facts", "one fact twice", "point and pose"],
+    ids=[
+        *("same features", "one more", "swapped facts", "one fact twice", "point and pose"),
+        *("at reset", "terminated", "by index"),
+    ],
 )
 def test_trace_replays_a_difference_against_either_spec(run, old, new):
     result = run("diff", "old", "new", old=old, new=new)

@@ -18,12 +18,16 @@ JUMPS = "n > prev(n) + 1 or (steps == 1 and n > 0) or not exists(n)"
         ("a avoid steps > 50", "a avoid steps >= 51"),
         ("a avoid steps > 5", "a avoid steps == 6"),
         ("a avoid steps > 500", "a avoid steps == 501"),
-        ("a", "a and not prev(a)"),
+        ("a", "a and (steps == 1 or not prev(a))"),
         ("u > prev(u)", "u - prev(u) > 0"),
-        ("n > 0 avoid steps > 3", "n > 0 avoid steps > 3 or prev(n) > 0"),
-        ("n > 0", "n > 0 avoid prev(n) > 0"),
-        ("n > 0", "n > 0 avoid prev(n > 0)"),
-        ("a", "a avoid prev(prev(a))"),
+        ("n > 0 avoid prev(n) > 0", "n > 0 avoid prev(n > 0)"),
+        ("n > 0", "n > 0 avoid steps > 1 and prev(n) > 0"),
+        ("a", "a avoid steps > 2 and prev(prev(a))"),
+        ("a avoid steps > 1000000", "a avoid 2 * steps > 2000001"),
+        ("n * 0.1 > 0.3", "n >= 3"),
+        ("steps * 0.1 == 0.3", "false"),
+        ("a and steps % 2 == 0", "a and (steps + 1) % 2 == 1"),
+        ("prev(prev(a)) and not prev(a) and steps == 1", "false"),
     ],
 )
 def test_alike(old, new):
@@ -99,9 +103,63 @@ def test_features_are_paired_by_fact():
     assert result.trace[0]["@key.held"] != result.trace[0]["@key.seen"]
 
 
-def test_enumerations_are_paired_by_name():
-    old, new = (one_goal("c == red", space=f"space {{ c: {v} }}") for v in ("(red, b)", "(b, red)"))
-    assert compare(old, new) == Alike()
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a", "a and not prev(a)"),
+        ("abs(u) < 0.1", "abs(u) < 0.1 and not prev(abs(u) < 0.1)"),
+        ("n > 0", "n > 0 avoid prev(n) > 0"),
+        ("a", "a avoid prev(prev(a))"),
+        ("u > prev(u)", "u > prev(u) and steps > 1"),
+        ("agent != prev(agent) and steps == 1", "false"),
+        ("prev(steps) == 0", "false"),
+    ],
+)
+def test_the_state_at_reset_is_part_of_a_trace(old, new):
+    nets = one_goal(old), one_goal(new)
+    at_reset, step = compare(*nets).trace
+    assert at_reset.pop("$reset") is True
+    ours, theirs = (net.start(at_reset).step(step).status for net in nets)
+    assert ours != theirs
+
+
+def test_a_step_reward_sees_the_state_at_reset():
+    rewards = ("step = prev(b)", "step = prev(b) and steps > 1")
+    result = compare(*(one_goal("a", f"rewards {{ {one} }}") for one in rewards))
+    assert (result.trace[0]["b"], result.old[0].reward - result.new[0].reward) == (True, 1)
+
+
+@pytest.mark.parametrize(("when", "alike"), [("a", False), ("true", True)])
+def test_fail_is_paid_when_an_environment_terminates(when, alike):
+    result = compare(one_goal(when), one_goal(when, "rewards { fail = -1 }"))
+    assert result == Alike() if alike else result.trace[-1]["$terminated"]
+    assert alike or (result.old[-1].reward, result.new[-1].reward) == (0, -1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        (("c == r", "(r, g)"), ("c == r", "(g, r)"), (0, 1)),
+        (("c == r", "(r, g)"), ("c == g", "(g, r)"), ("r", "g")),
+        (("c != r", "(r, g, b)"), ("c != r", "(r, b, g)"), None),
+        (("prev(c) == g", "(r, g, b)"), ("prev(c) == g", "(r, b, g)"), (1, 2)),
+        (("c == prev(c)", "(r, g)"), ("c == prev(c)", "(r, g, b)"), None),
+        (("c == r", "(r, g)"), ("c == red", "(red, green)"), None),
+        (("c == r", "(r, g)"), ("c == green", "(red, green)"), (0, 1)),
+    ],
+)
+def test_an_enumeration_may_be_given_by_name_or_by_index(old, new, shown):
+    nets = (one_goal(when, space=f"space {{ c: {values} }}") for when, values in (old, new))
+    result = compare(*nets)
+    assert result.trace[0]["@c"] in shown if shown else result == Alike()
+
+
+def test_two_features_of_one_fact_never_differ():
+    space = 'space { a: bool from "x"; n: int from "x" }'
+    assert compare(one_goal("a", space=space), one_goal("n != 0", space=space)) == Alike()
+    (line,) = compare(one_goal("a", space=space), one_goal("n > 0", space=space)).trace
+    assert line["a"] is True
+    assert line["n"] < 0
 
 
 def test_one_fact_cannot_have_two_unrelated_types():
@@ -118,7 +176,6 @@ def test_a_huge_net_is_alike_to_itself_renamed_and_otherwise_undecided():
     assert "limit of" in result.reason
 
 
-def test_a_difference_beyond_the_budget_is_never_called_alike(monkeypatch):
-    monkeypatch.setattr("gndsl_compiler.diff.search.MAX_MOVES", 2000)
+def test_a_difference_beyond_the_budget_is_never_called_alike():
     result = compare(one_goal("a avoid steps > 1000000"), one_goal("a avoid steps > 1000001"))
     assert isinstance(result, Undecided)

@@ -1,64 +1,40 @@
-"""Puts two nets in one goal space, in which each feature is called by its fact."""
-
-from dataclasses import replace
+"""Puts two nets in one goal space, with one feature for each fact."""
 
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
-from gndsl_compiler.plan import Expr, Feature, Variant
+from gndsl_compiler.plan import Feature
 from gndsl_compiler.semantics.solver import Step, plain_value
+from gndsl_compiler.semantics.symbolic_facts import SharedFacts, as_fact, value_for
+from gndsl_compiler.semantics.symbolic_restate import normalised
 from gndsl_compiler.semantics.values import FACT_MARK
 
-# For two types that one value can have, the type of the values that suit both.
-_BOTH = {frozenset(("int", "float")): "int", frozenset(("point", "pose")): "pose"}
+# The sets of types that one value in a trace can have at once.
+_COMPATIBLE = [{"int", "float"}, {"point", "pose"}]
 
 
 class Pairing:
     def __init__(self, old: GoalNet, new: GoalNet) -> None:
-        shared: dict[str, Feature] = {}
-        readers: dict[str, tuple[list[Feature], list[Feature]]] = {}
-        for side, net in enumerate((old, new)):
-            for feature in net.space:
-                known = shared.setdefault(feature.fact, replace(feature, name=feature.fact))
-                shared[feature.fact] = _narrowed(known, feature)
-                readers.setdefault(feature.fact, ([], []))[side].append(feature)
-        self.space = tuple(shared.values())
-        self.old, self.new = self._paired(old), self._paired(new)
+        self._facts = facts = SharedFacts([*old.space, *new.space])
+        self.space = facts.space
+        self.old, self.new = normalised(old, facts)[0], normalised(new, facts)[0]
+        readers: dict[str, list[Feature]] = {}
+        for feature in (*old.space, *new.space):
+            readers.setdefault(feature.fact, []).append(feature)
         # A spec refuses a name that it lacks, so only a name that means the same in both will do.
-        self._keys: dict[str, list[str]] = {}
-        for fact, (ours, theirs) in readers.items():
-            same = {one.name for one in ours} == {one.name for one in theirs}
-            same &= len({one.type for one in ours + theirs}) == 1
-            self._keys[fact] = [one.name for one in ours] if same else [FACT_MARK + fact]
+        self._unnamed = {feature.fact for feature in set(old.space) ^ set(new.space)}
+        for fact in sorted(self._unnamed):
+            first, *others = kinds = list(dict.fromkeys(one.type for one in readers[fact]))
+            if others and set(kinds) not in _COMPATIBLE:
+                problem = f'the specs cannot be compared: fact "{fact}" is read'
+                raise GndslError(f"{problem} both as `{first}` and as `{others[-1]}`")
 
     def line(self, step: Step) -> Step:
-        """A whole line of a trace that both specs can read, from the values of some facts."""
-        return {
-            key: step[feature.fact] if feature.fact in step else plain_value(feature)
-            for feature in self.space
-            for key in self._keys[feature.fact]
-        }
-
-    def _paired(self, net: GoalNet) -> Variant:
-        facts = {feature.name: feature.fact for feature in net.space}
-
-        def by_fact(expr: Expr) -> Expr:
-            if expr.op == "feature":
-                return Expr("feature", expr.type, name=facts[expr.name or ""])
-            return Expr(expr.op, expr.type, tuple(map(by_fact, expr.args)), expr.value, expr.name)
-
-        rewards = replace(net.rewards, step=by_fact(net.rewards.step))
-        predicates = tuple(map(by_fact, net.predicates))
-        return Variant(self.space, predicates, net.goals, rewards, net.flow)
-
-
-def _narrowed(known: Feature, feature: Feature) -> Feature:
-    problem = f'the specs cannot be compared: fact "{feature.fact}" is read'
-    if known.type != feature.type:
-        both = _BOTH.get(frozenset((known.type, feature.type)))
-        if both is None:
-            raise GndslError(f"{problem} both as `{known.type}` and as `{feature.type}`")
-        return known if known.type == both else replace(known, type=feature.type)
-    values = tuple(value for value in known.values if value in feature.values)
-    if known.type == "enum" and not values:
-        raise GndslError(f"{problem} as two enumerations that have no value in common")
-    return replace(known, values=values)
+        """A whole line of a trace that both specs can read, from some values of `space`."""
+        line: Step = {}
+        for shared, readers in self._facts.readers.items():
+            value = step[shared.name] if shared.name in step else plain_value(shared)
+            if shared.fact in self._unnamed:
+                line[FACT_MARK + shared.fact] = as_fact(value)
+            else:
+                line |= {feature.name: value_for(feature, value) for feature in readers}
+        return line

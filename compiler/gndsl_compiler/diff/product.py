@@ -1,13 +1,15 @@
 """Two nets stepping side by side, on guards over the propositions of both."""
 
-from collections.abc import Hashable
-from functools import cache
+from collections.abc import Hashable, Iterator
+from copy import copy
+from typing import NamedTuple
 
 from gndsl_compiler.diff.pairing import Pairing
-from gndsl_compiler.plan import Expr
+from gndsl_compiler.plan import Expr, walk
 from gndsl_compiler.semantics.rule import Outcome, State
 from gndsl_compiler.semantics.symbolic import Explorer
 from gndsl_compiler.semantics.symbolic_logic import Guard, Propositions, spelling
+from gndsl_compiler.semantics.symbolic_search import Edge
 from gndsl_compiler.targets.rewards import Rounding
 
 Pair = tuple[State, State]
@@ -15,24 +17,75 @@ Pair = tuple[State, State]
 Edges = dict[Pair | None, Guard]
 
 
+class Question(NamedTuple):
+    """The kind of trace to look for.
+
+    It may begin with a state at reset, and may end with an environment that terminates. With
+    `single_flags`, at most one flag holds on each step.
+    """
+
+    reset: bool = False
+    terminates: bool = False
+    single_flags: bool = False
+
+
 class Product:
+    """A system for the symbolic search, in which an edge that leads nowhere is a difference."""
+
     def __init__(self, pairing: Pairing) -> None:
         old, new = pairing.old, pairing.new
-        self.propositions = Propositions([*old.predicates, *new.predicates])
+        self._steps = old.rewards.step, new.rewards.step
+        self._same_step = spelling(old.rewards.step) == spelling(new.rewards.step)
+        self._paid = () if self._same_step else self._steps
+        counted = (part.args[0] for one in self._paid for part in walk(one) if part.op == "number")
+        self.propositions = Propositions([*old.predicates, *new.predicates, *counted])
+        self.propositions.add_pasts()
         self._old, self._new = Explorer(old, self.propositions), Explorer(new, self.propositions)
         self.start = self._old.rule.start, self._new.rule.start
         self.rounded = Rounding(old, new)
-        self._steps = old.rewards.step, new.rewards.step
-        self._same_step = spelling(old.rewards.step) == spelling(new.rewards.step)
-        self._pay_differs = cache(self._find_where_pay_differs)
+        self._pay_differs: dict[tuple[float, float], Guard] = {}
         self._edges: dict[Pair, Edges] = {}
+        self._allowed, self._terminates = self.propositions.true, False
+
+    def questions(self, single_flags_first: bool) -> Iterator[Question]:
+        """The kinds of trace that could tell the nets apart, plainest first."""
+        old, new = self._old.plan, self._new.plan
+        read = (*self.propositions.exprs, *self._paid)
+        looks_back = any(part.op == "prev" for expr in read for part in walk(expr))
+        if single_flags_first:
+            yield Question(single_flags=True)
+        for terminates in (False, True)[: 1 + (old.rewards.fail != new.rewards.fail)]:
+            for reset in (False, True)[: 1 + looks_back]:
+                yield Question(reset, terminates)
+
+    def asking(self, question: Question) -> "Product":
+        """The product with the steps that the question allows."""
+        narrowed, propositions = copy(self), self.propositions
+        narrowed._terminates = question.terminates
+        if question.single_flags:
+            none = propositions.true
+            for expr, flag in zip(propositions.exprs, propositions.variables, strict=True):
+                if expr.op == "feature":
+                    narrowed._allowed, none = flag.ite(none, narrowed._allowed), none & ~flag
+        return narrowed
 
     def same_net(self) -> bool:
         """Whether only names and spelling differ, which needs no state to be listed."""
         return self._same_step and _shape(self._old) == _shape(self._new)
 
-    def edges(self, pair: Pair) -> Edges:
+    def edges(self, state: Pair, given: Guard) -> Iterator[Edge[Pair, None]]:
         """The steps out of a pair of running states, without those that end both alike."""
+        for to, guard in self._all_edges(state).items():
+            if (guard := guard & given & self._allowed).satisfiable():
+                # Where both would go on, an environment that terminates pays each its own `fail`.
+                yield Edge(None, guard, None if self._terminates else to)
+
+    def reads(self, state: Pair) -> Iterator[Expr]:
+        propositions = self.propositions
+        for guard in self._all_edges(state).values():
+            yield from (propositions.exprs[index] for index in sorted(propositions.support(guard)))
+
+    def _all_edges(self, pair: Pair) -> Edges:
         if pair not in self._edges:
             found: Edges = {}
             for ours in self._old.successors(pair[0]):
@@ -50,7 +103,9 @@ class Product:
     def _differs(self, ours: Outcome, theirs: Outcome) -> Guard:
         if ours.state.status != theirs.state.status:
             return self.propositions.true
-        return self._pay_differs(ours.reward, theirs.reward)
+        if (pays := (ours.reward, theirs.reward)) not in self._pay_differs:
+            self._pay_differs[pays] = self._find_where_pay_differs(*pays)
+        return self._pay_differs[pays]
 
     def _find_where_pay_differs(self, ours: float, theirs: float) -> Guard:
         propositions, differs = self.propositions, self.propositions.false

@@ -1,19 +1,20 @@
 """One net under the linter's eye: what the rules share, and what they give back."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from gndsl_compiler.diagnostics import Severity, Span
 from gndsl_compiler.lint.analysis.behaviour import Behaviour, study
 from gndsl_compiler.lint.analysis.logic import Logic
+from gndsl_compiler.lint.analysis.pay import Pay
 from gndsl_compiler.lint.analysis.predicates import check_predicates
 from gndsl_compiler.lint.analysis.record import Move, Trail
-from gndsl_compiler.lint.analysis.restate import restated
 from gndsl_compiler.lint.analysis.shape import Shape
 from gndsl_compiler.model import GoalNet
 from gndsl_compiler.model.names import Symbol
+from gndsl_compiler.semantics.symbolic_facts import SharedFacts
+from gndsl_compiler.semantics.symbolic_restate import normalised
 
 _MOST_NAMED = 8
 
@@ -37,17 +38,20 @@ class Rule(NamedTuple):
 class Subject:
     def __init__(self, net: GoalNet, symbols: Sequence[Symbol]) -> None:
         self.net, self.symbols = net, symbols
-        self.shape = Shape(net)
-        self.logic = Logic(net, [candidate.when for candidate in net.candidates])
-        self.predicates = check_predicates(net, self.shape, self.logic)
+        shares = len({feature.fact for feature in net.space}) < len(net.space)
+        facts = SharedFacts(net.space) if shares else None
+        # The net as the analyses read it, and the `when` of each candidate likewise.
+        self.plan, self.candidates = normalised(net, facts, [one.when for one in net.candidates])
+        self.shape = Shape(self.plan)
+        self.logic, self.pay = Logic(self.plan, self.candidates), Pay(self.shape)
+        self.predicates = check_predicates(self.shape, self.logic)
 
     @cached_property
     def behaviour(self) -> Behaviour:
-        net, plan = self.net, self.predicates.mended
-        plan = replace(plan, predicates=tuple(map(restated, plan.predicates)))
-        if (plan.goals, plan.flow, plan.predicates) == (net.goals, net.flow, net.predicates):
-            return study(self.shape, self.logic)
-        return study(Shape(plan), Logic(plan))
+        plan = self.predicates.mended
+        if plan == self.plan:
+            return study(self.shape, self.logic, self.pay)
+        return study(Shape(plan), Logic(plan), self.pay)
 
     @cached_property
     def _collisions(self) -> set[Trail]:

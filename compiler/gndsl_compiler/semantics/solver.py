@@ -67,7 +67,7 @@ class Solver:
     def trace(self, conditions: Sequence[Expr | Guard], first: int | None = 1) -> Answer:
         """Steps in a row, one for each condition, on which it holds.
 
-        `first` is the first one's number. Unless that is 1, the steps before it are left open,
+        `first` is the first one's number. Unless that is 0 or 1, the steps before it are left open,
         and with None so is the number.
         """
         encoding = self.encoding(first)

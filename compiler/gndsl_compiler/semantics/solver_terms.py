@@ -62,7 +62,8 @@ class Encoding:
     """The variables of one problem. `facts` must be asserted along with any term from here.
 
     `first` is the value of `steps` on step 0. With 1 it is the first step of a trace, where `prev`
-    is absent. With None it is any step of any episode. Step -1 is the one before it.
+    is absent. With 0 it is the reset, which is its own past. With None it is any step of any
+    episode. Step -1 is the one before it.
     A constant is the decimal that was written, or with `binary` the float that stands for it.
     """
 
@@ -121,7 +122,7 @@ class Encoding:
             case "feature":
                 return self._variable(expr, step).parts[0]
             case "prev":
-                return z3.And(self._has_past(step), self.truth(args[0], step - 1))
+                return z3.And(self._has_past(step), self.truth(args[0], self._before(step)))
             case "not":
                 return z3.Not(self.truth(args[0], step))
             case "and" | "or":
@@ -139,7 +140,12 @@ class Encoding:
         each = [compare(a.term, b.term) for a, b in zip(left, right, strict=True)]
         return z3.And(*_needs(left + right), z3.Or(each) if op == "ne" else z3.And(each))
 
+    def _before(self, step: int) -> int:
+        return max(step - 1, 0) if self._first == 0 else step - 1
+
     def _has_past(self, step: int) -> Term:
+        if self._first == 0:
+            return z3.BoolVal(True, self._context)
         if self._first is not None:
             return self.steps(step) > 1
         # A trace has nothing before its first step, but an environment has its state at reset.
@@ -188,7 +194,7 @@ class Encoding:
                 return [Number(self.steps(step))]
             case "prev":
                 past = self._has_past(step)
-                before = self._numbers(args[0], step - 1)
+                before = self._numbers(args[0], self._before(step))
                 return [Number(term, (*needs, past)) for term, needs in before]
             case "number":
                 return [Number(z3.If(self.truth(args[0], step), 1, 0))]

@@ -9,8 +9,9 @@ from typing import TypeAlias
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import DDMemoryError
 
-from gndsl_compiler.errors import GndslError
-from gndsl_compiler.plan import Expr, Op, walk
+from gndsl_compiler.plan import Expr, Op
+from gndsl_compiler.semantics.symbolic_budget import TooLarge as TooLarge
+from gndsl_compiler.semantics.symbolic_clock import reads_the_world
 
 # A condition on one step. It has `&`, `|`, `~`, `satisfiable()` and `valid()`, it can be hashed,
 # and two are equal exactly when they mean the same.
@@ -27,10 +28,6 @@ _STACK_VARIABLE, _STACK_BYTES = "OXIDD_STACK_SIZE", 8 << 20
 _MIRRORED = {"gt": "lt", "ge": "le"}
 _OPPOSITE: dict[Op, Op] = {"ne": "eq", "le": "gt", "ge": "lt"}
 _UNORDERED = {"and", "or", "eq", "ne", "mul", "min", "max", "distance"}
-
-
-class TooLarge(GndslError):
-    """The work passed one of the stated limits, which the text names."""
 
 
 @contextmanager
@@ -102,11 +99,6 @@ def _identity(atom: Expr) -> tuple[str, bool]:
     return spelling(atom), False
 
 
-def reads_the_world(expr: Expr) -> bool:
-    """Whether the value depends on more than the number of steps."""
-    return any(part.op in ("feature", "prev") for part in walk(expr))
-
-
 class Propositions:
     """Numbers the propositions in some predicates, and builds guards over them.
 
@@ -130,6 +122,12 @@ class Propositions:
         if atom not in self._literals:
             self._register([atom])
         return self._literals[atom]
+
+    def add_pasts(self) -> None:
+        """Adds the propositions that each `prev` reads on the step before."""
+        for expr in self.exprs:
+            if expr.op == "prev":
+                self.read_by(expr.args[0])
 
     def read_by(self, predicate: Expr) -> set[int]:
         return {self.literal(atom)[0] for atom in atoms(predicate)}

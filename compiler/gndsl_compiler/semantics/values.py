@@ -49,6 +49,8 @@ def settings(
     for feature in space.values() if not step.keys() <= space.keys() else ():
         if FACT_MARK + feature.fact in step:
             value = step[FACT_MARK + feature.fact]
+            if type(value) is int and 0 <= value < len(feature.values):
+                value = feature.values[value]  # an environment may give an enumeration by index
             is_pose = isinstance(value, list | tuple) and len(value) == WIDTHS["pose"]
             yield feature, value[:2] if is_pose and feature.type == "point" else value
 

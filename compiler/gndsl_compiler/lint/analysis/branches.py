@@ -1,7 +1,10 @@
-"""Finds the concurrent branches that keep to themselves, and plans that leave most of them out.
+"""Branch reduction: finds the concurrent branches that keep to themselves, and leaves most out.
 
 Such branches can fail the episode or delay its synchronisation, but cannot move one another's
-paths. So a plan without them allows all that the rest could do, and some more.
+paths. So a plan without them allows all that the rest could do, and some more. This is
+compositional abstraction (Clarke, Long and McMillan, 1989): the branches that are left out become a
+stand-in that may do anything that they could. `(A -> B) & (C -> D) & (E -> F)`, reduced for B, is
+`(A -> B) & Rest`.
 """
 
 from collections.abc import Collection
@@ -32,7 +35,7 @@ def bundles(shape: Shape) -> list[Bundle]:
     exits = [{place: branch for branch in sync.branches for place in branch} for sync in syncs]
     for index, split in enumerate(shape.plan.flow.splits):
         for first in split.branches if len(split.branches) > 1 else ():
-            places, waits = _extent(shape, first)
+            places, waits = extent(shape, first)
             entered = (other for place in places - {first} for other in shape.back[place])
             if len(waits) > 1 or shape.end in places or not places.issuperset(entered):
                 continue
@@ -45,7 +48,7 @@ def bundles(shape: Shape) -> list[Bundle]:
     return [bundle for bundle in found.values() if len(bundle.branches) > 1]
 
 
-def _extent(shape: Shape, first: int) -> tuple[set[int], set[int]]:
+def extent(shape: Shape, first: int) -> tuple[set[int], set[int]]:
     """Where a branch can go by itself, and the synchronisations at which it needs others."""
     syncs = shape.plan.flow.syncs
     places, queue, waits = {first}, [first], set[int]()

@@ -4,18 +4,20 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gndsl_compiler.lint.analysis.guess import Guesser, Row, Wish
-from gndsl_compiler.lint.analysis.timing import turning_points
+from gndsl_compiler.lint.analysis.heuristic_solver import Guesser, Row, Wish
 from gndsl_compiler.plan import POINTS, STEPS, Expr, Plan, walk
+from gndsl_compiler.semantics.symbolic_clock import deadline, reads_history, turning_points
 from gndsl_compiler.semantics.values import FeatureError, flatten
 
 if TYPE_CHECKING:
     from gndsl_compiler.semantics.solver import Solver, Step, Verdict
 
 _ALWAYS = Expr("const", "bool", value=1.0)
+_NEXT_STEP = Expr("add", "int", (STEPS, Expr("const", "int", value=1.0)))
 
 
 class Logic:
@@ -96,6 +98,20 @@ class Logic:
                 yield Expr("eq", "bool", (part, _number(row[column]))), True
             else:
                 yield Expr("exists", "bool", (part,)), False
+
+
+def unchanged(expr: Expr) -> Expr:
+    """What the expression will be on the following step, if no feature changes."""
+    if not reads_history(expr):
+        return expr
+    if expr.op == "prev":
+        return expr.args[0]
+    if (limit := deadline(expr)) is not None:
+        args = (arg if arg.op == "steps" else replace(arg, value=limit - 1) for arg in expr.args)
+        return replace(expr, args=tuple(args))
+    if expr.op == "steps":
+        return _NEXT_STEP
+    return replace(expr, args=tuple(map(unchanged, expr.args)))
 
 
 def _number(value: float) -> Expr:

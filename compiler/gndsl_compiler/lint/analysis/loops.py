@@ -1,18 +1,28 @@
-"""Loops and returns among the moves of a record."""
+"""Loops and returns among the moves of a record, as path problems for networkx.
 
-import heapq
+An endless loop is a strongly connected component that cannot reach `end`. With each move's pay as
+a negative length, a paying loop is a negative cycle, and the best return is a shortest path
+(Bellman and Ford). `Key reward 0.5 -> Dropped -> Key` has a cycle of length -0.5.
+
+networkx is imported only where there is something to find, since that takes longer than a lint.
+"""
+
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import count
-from typing import NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
+from gndsl_compiler.lint.analysis.pay import TOLERANCE
 from gndsl_compiler.lint.analysis.record import Move, Record, Trail
-from gndsl_compiler.plan import Expr
 from gndsl_compiler.semantics.rule import State
 
-# Sums of rewards that differ by less than this count as equal.
-TOLERANCE = 1e-9
+if TYPE_CHECKING:
+    import networkx as nx
+
+Price = Callable[[Move], float]
+
 _LAPS_COMPARED = 30
+_LARGEST_PAY = 1e290
 
 
 class Loop(NamedTuple):
@@ -27,111 +37,120 @@ class Loop(NamedTuple):
     def length(self) -> int:
         return self.way_in.length + len(self.goals)
 
-    def pay(self, step: float) -> float:
-        return sum(move.outcome.reward + step for move in self.lap)
+    def pay(self, price: Price) -> float:
+        return sum(map(price, self.lap))
 
 
-def bounds(expr: Expr) -> tuple[float, float]:
-    """The least and the most that a `step` reward can be. Numeric features have no bounds."""
-    if expr.value is not None:
-        return expr.value, expr.value
-    if expr.op == "number":
-        return 0.0, 1.0
-    parts = [bounds(arg) for arg in expr.args] if expr.op in ("add", "neg", "mul", "div") else []
-    if not parts or not all(math.isfinite(end) for part in parts for end in part):
-        return -math.inf, math.inf
-    if expr.op == "add":
-        return sum(low for low, _ in parts), sum(high for _, high in parts)
-    if expr.op == "neg":
-        return -parts[0][1], -parts[0][0]
-    corners = [a * b if expr.op == "mul" else a / b for a in parts[0] for b in parts[1]]
-    return min(corners), max(corners)
+class Return(NamedTuple):
+    value: float
+    steps: float
+    trail: Trail
 
 
-def endless_loops(record: Record, hopeless: Collection[State]) -> Iterator[Loop]:
-    """A shortest loop in each part of `hopeless` that achieves goals of its own."""
-    moves = [m for m in record.all_moves() if m.state in hopeless and m.outcome.state in hopeless]
-    if not any(move.outcome.achieved for move in moves):
-        return
+def _graph(moves: Iterable[Move], weight: Callable[[Move], int]) -> "nx.DiGraph[State]":
+    """The states, and between each two the lightest move."""
     import networkx as nx
 
-    graph = nx.DiGraph((move.state, move.outcome.state) for move in moves)
-    parts = enumerate(nx.strongly_connected_components(graph))
+    lightest: dict[tuple[State, State], tuple[int, Move]] = {}
+    for move in moves:
+        ends, own = (move.state, move.outcome.state), weight(move)
+        if ends not in lightest or own < lightest[ends][0]:
+            lightest[ends] = own, move
+    graph: nx.DiGraph[State] = nx.DiGraph()
+    for ends, (own, move) in lightest.items():
+        graph.add_edge(*ends, weight=own, capacity=1, move=move)
+    return graph
+
+
+def _goal_count(move: Move) -> int:
+    return len(move.outcome.achieved)
+
+
+def _loss_graph(moves: Iterable[Move], price: Price) -> "nx.DiGraph[State]":
+    """Whole units of `TOLERANCE`. Each move and goal adds a trifle, which outweighs rounding."""
+
+    def loss(move: Move) -> int:
+        pay = max(-_LARGEST_PAY, min(price(move), _LARGEST_PAY))
+        return round(-pay / TOLERANCE) + 1 + 2 * _goal_count(move)
+
+    return _graph((move for move in moves if price(move) > -math.inf), loss)
+
+
+def _along(graph: "nx.DiGraph[State]", states: Iterable[State]) -> list[Move]:
+    return [graph.edges[ends]["move"] for ends in pairwise(states)]
+
+
+def _cyclic_parts(moves: list[Move]) -> Collection[list[Move]]:
+    """The moves within each strongly connected component, nearest first."""
+    import networkx as nx
+
+    parts = enumerate(nx.strongly_connected_components(_graph(moves, _goal_count)))
     part = {state: index for index, states in parts for state in states}
     inner: dict[int, list[Move]] = {}
     for move in sorted(moves, key=lambda move: move.trail.length):
         if part[move.state] == part[move.outcome.state]:
             inner.setdefault(part[move.state], []).append(move)
+    return inner.values()
+
+
+def endless_loops(record: Record, hopeless: Collection[State]) -> Iterator[Loop]:
+    """A shortest loop in each part of `hopeless` that achieves goals of its own."""
+    moves = [m for m in record.all_moves() if m.state in hopeless and m.outcome.state in hopeless]
     told: set[int] = set()
-    for group in inner.values():
+    for group in _cyclic_parts(moves) if any(map(_goal_count, moves)) else ():
         goals = {goal for move in group for goal in move.outcome.achieved}
         if goals and told.isdisjoint(goals):
-            laps = _laps(record, group, lambda move: bool(move.outcome.achieved))
-            yield min(laps, key=lambda loop: loop.length)
+            yield min(_laps(record, group, _goal_count), key=lambda loop: loop.length)
         told |= goals
 
 
-def paying_loops(record: Record, step: float) -> Iterator[Loop]:
+def paying_loops(record: Record, price: Price) -> Iterator[Loop]:
     """Loops whose every lap gains something, each by goals that the ones before do not use."""
     moves = [move for move in record.all_moves() if move.outcome.state.status == "running"]
-    moves.sort(key=lambda move: move.trail.length)
-    while lap := _gaining_cycle(moves, step):
-        loops = [
-            *_laps(record, moves, lambda m: m.outcome.reward + step > 0),
-            _entered(record, lap),
-        ]
-        loop = min((one for one in loops if one.pay(step) > TOLERANCE), key=lambda one: one.length)
+    if not record.shape.has_loop:
+        moves = [move for move in moves if move.outcome.state == move.state]
+    if any(price(move) > 0 for move in moves):
+        moves = [move for group in _cyclic_parts(moves) for move in group]
+    while loop := _gaining_loop(record, moves, price):
         yield loop
-        if step > 0:
-            return
-        best = max(loop.lap, key=lambda move: move.outcome.reward).outcome.achieved
-        moves = [move for move in moves if set(best).isdisjoint(move.outcome.achieved)]
+        best = max(loop.lap, key=price)
+        if spent := set(best.outcome.achieved):
+            moves = [move for move in moves if spent.isdisjoint(move.outcome.achieved)]
+        else:  # merely waiting pays, and so may anything that goes on beside it
+            moves = [move for move in moves if price(move) < price(best)]
 
 
-def _gaining_cycle(moves: list[Move], step: float) -> list[Move]:
-    """Bellman and Ford's method, which stops as soon as the best ways in form a cycle."""
-    gain: dict[State, float] = {}
-    way_in: dict[State, Move] = {}
-    while True:
-        changed = False
-        for move in moves:
-            value = gain.get(move.state, 0.0) + move.outcome.reward + step
-            if value > gain.get(move.outcome.state, 0.0) + TOLERANCE:
-                gain[move.outcome.state], way_in[move.outcome.state] = value, move
-                changed = True
-        if not changed:
-            return []
-        walked: dict[State, State] = {}
-        for origin in way_in:
-            state, path = origin, []
-            while state in way_in and state not in walked:
-                walked[state] = origin
-                path.append(way_in[state])
-                state = path[-1].state
-            if path and walked.get(state) == origin:
-                return path[path.index(way_in[state]) :][::-1]
+def _gaining_loop(record: Record, moves: list[Move], price: Price) -> Loop | None:
+    if not any(price(move) > 0 for move in moves):
+        return None
+    import networkx as nx
+
+    graph = _loss_graph(moves, price)
+    if not nx.negative_edge_cycle(graph):
+        return None
+    found = [
+        one for one in _laps(record, moves, lambda m: price(m) > 0) if one.pay(price) > TOLERANCE
+    ]
+    if not found:
+        # `find_negative_cycle` can fail to trace its cycle. A cheapest circulation is made of them.
+        flow = nx.min_cost_flow(graph)
+        used = graph.edge_subgraph((a, b) for a, b in graph.edges if flow[a][b])
+        lap = [graph.edges[ends]["move"] for ends in nx.find_cycle(used, list(used))]
+        found = [_entered(record, lap)]
+    return min(found, key=lambda loop: loop.length)
 
 
-def _laps(record: Record, moves: list[Move], wanted: Callable[[Move], bool]) -> Iterator[Loop]:
+def _laps(record: Record, moves: list[Move], wanted: Callable[[Move], object]) -> Iterator[Loop]:
     """For the first few wanted moves, the loop through each that achieves the fewest goals."""
-    out: dict[State, list[Move]] = {}
-    for move in moves:
-        out.setdefault(move.state, []).append(move)
-    for first in [move for move in moves if wanted(move)][:_LAPS_COMPARED]:
-        order = count()
-        heap, way_in = [(0, next(order), first)], dict[State, Move]()
-        while heap and first.state not in way_in:
-            length, _, move = heapq.heappop(heap)
-            if way_in.setdefault(move.outcome.state, move) is move:
-                for onward in out.get(move.outcome.state, ()):
-                    heapq.heappush(
-                        heap, (length + len(onward.outcome.achieved), next(order), onward)
-                    )
-        if first.state in way_in:
-            lap = [way_in[first.state]]
-            while lap[-1] is not first:
-                lap.append(way_in[lap[-1].state])
-            yield _entered(record, lap[::-1])
+    import networkx as nx
+
+    graph = _graph(moves, _goal_count)
+    for first in list(filter(wanted, moves))[:_LAPS_COMPARED]:
+        try:
+            back = nx.dijkstra_path(graph, first.outcome.state, first.state)
+        except nx.NetworkXNoPath:
+            continue
+        yield _entered(record, [first, *_along(graph, back)])
 
 
 def _entered(record: Record, lap: list[Move]) -> Loop:
@@ -141,40 +160,41 @@ def _entered(record: Record, lap: list[Move]) -> Loop:
 
 def leading_to(record: Record, states: Iterable[State]) -> set[State]:
     """These states, and each from which some moves lead to one of them."""
-    back: dict[State, set[State]] = {}
-    for move in record.all_moves():
-        back.setdefault(move.outcome.state, set()).add(move.state)
-    found = set(states)
-    queue = list(found)
-    for state in queue:
-        new = back.get(state, set()) - found
-        found |= new
-        queue += new
-    return found
+    import networkx as nx
+
+    back = _graph(record.all_moves(), _goal_count).reverse(copy=False)
+    layers = nx.bfs_layers(back, [state for state in states if state in back])
+    return {state for layer in layers for state in layer}
 
 
-class Return(NamedTuple):
-    value: float
-    steps: float
-    trail: Trail
+def best_returns(
+    record: Record, price: Price, wait: Callable[[Move], float] | None = None
+) -> dict[State, Return] | None:
+    """The most that an episode can have earned in each state, or None if a loop gains.
 
-
-def best_returns(record: Record, step: float, waiting: bool) -> dict[State, Return]:
-    """The most that an episode can have earned in each state, given that no loop gains.
-
-    With `waiting`, the steps until a move becomes possible are paid for too.
+    `wait` is what each step pays that passes until a move becomes possible.
     """
-    best = {record.shape.rule.start: Return(0.0, 0, Trail())}
-    queue = list(best)
-    for state in queue:
-        for move in record.moves.get(state, {}).values():
-            value, steps, trail = best[state]
-            more = max(1, move.since - steps) if waiting else 1
-            value += move.outcome.reward + more * step
-            after, trail = move.outcome.state, trail.then(move.outcome.achieved)
-            known = best.get(after)
-            ties = known and value >= known.value and trail.length < known.trail.length
-            if known is None or value > known.value + TOLERANCE or ties:
-                best[after] = Return(value, steps + more, trail)
-                queue.append(after)
+    import networkx as nx
+
+    start, graph = record.shape.rule.start, _loss_graph(record.all_moves(), price)
+    graph.add_node(start)
+    try:
+        before, _ = nx.bellman_ford_predecessor_and_distance(graph, start)
+    except nx.NetworkXUnbounded:
+        return None
+
+    def after(move: Move) -> Return:
+        value, steps, trail = best[move.state]
+        waited = max(0, move.since - steps - 1) if wait else 0
+        value += price(move) + (waited * wait(move) if wait and waited else 0)
+        return Return(value, steps + waited + 1, trail.then(move.outcome.achieved))
+
+    best = {start: Return(0.0, 0, Trail())}
+    tree = nx.DiGraph((earlier[0], state) for state, earlier in before.items() if earlier)
+    for ends in nx.bfs_edges(tree, start) if tree else ():
+        best[ends[1]] = after(graph.edges[ends]["move"])
+    # The shortest paths know nothing of waits, so each way to end is priced by itself.
+    for move in record.all_moves():
+        if move.state in best and (end := move.outcome.state) in best and end.status != "running":
+            best[end] = max(best[end], after(move), key=lambda one: (one.value, -one.trail.length))
     return best

@@ -1,20 +1,21 @@
-"""Plays a net on made-up feature values. Whatever it records has really happened."""
+"""Takes the steps of the witness search, on made-up feature values. What it records is real."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from gndsl_compiler.lint.analysis.guess import Row, Wish, reads_history
-from gndsl_compiler.lint.analysis.logic import Logic
+from gndsl_compiler.lint.analysis.heuristic_solver import Row, Wish
+from gndsl_compiler.lint.analysis.logic import Logic, unchanged
+from gndsl_compiler.lint.analysis.pay import Success
 from gndsl_compiler.lint.analysis.record import Record, Trail, arrivals
-from gndsl_compiler.lint.analysis.timing import is_tracked, turning_points, unchanged
+from gndsl_compiler.lint.analysis.work import allowance
 from gndsl_compiler.plan import walk
 from gndsl_compiler.semantics.rule import Outcome, State
+from gndsl_compiler.semantics.symbolic_clock import is_tracked, reads_history, turning_points
 
-# In conditions evaluated, roughly. A net gets more for each of its arcs.
-BUDGET = 400_000
-_BUDGET_PER_ARC = 60
+# The work here is in conditions evaluated, of which this many make a unit of the allowance.
+_CONDITIONS_PER_UNIT = 3.5
 _SOLVER_COST = 400
 _MANY_ALTERNATIVES = 16
 _LONGEST_WAIT = 300
@@ -44,13 +45,9 @@ class Player:
         self._may_skip = all(map(is_tracked, plan.predicates))
         self._unchanged = cache(lambda goal: unchanged(self._whens[goal]))
         self._guards = cache(self.shape.guards)
-        arcs = sum(len(self.shape.routes(place)) for place in set(self.shape.kin))
-        self._budget = BUDGET + _BUDGET_PER_ARC * arcs + self._guesser.work
+        self._budget = _CONDITIONS_PER_UNIT * allowance(self.shape).limit + self._guesser.work
         self.start = Position(self.shape.rule.start, self._guesser.plain, Trail())
-        self.best_success: Position | None = None
-        for goal in self.shape.choices(self.start.state):
-            if logic.possible([(self._whens[goal], False)]) != "impossible":
-                record.fresh.add(goal)
+        self.best_success: Success | None = None
 
     @property
     def tired(self) -> bool:
@@ -246,9 +243,6 @@ class Player:
             following[column] = read(row)
         after = Position(outcome.state, following, trail, position.reward + outcome.reward)
         best = self.best_success
-        if outcome.state.status == "succeeded" and (best is None or after.reward > best.reward):
-            self.best_success = after
+        if outcome.state.status == "succeeded" and (best is None or after.reward > best.value):
+            self.best_success = Success(after.reward, step)
         return after
-
-    def steps_taken(self, position: Position) -> float:
-        return position.row[self._guesser.clock] - 1

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from gndsl_compiler.lint.analysis.logic import Logic
 from gndsl_compiler.lint.analysis.shape import Shape
-from gndsl_compiler.model import GoalNet
 from gndsl_compiler.plan import Variant
 
 if TYPE_CHECKING:
@@ -19,16 +18,17 @@ class Predicates:
 
     # The net, with a free flag for each `when` that cannot be met, and without hopeless guards.
     mended: Variant
-    # Clauses, as (owner, word), that can never hold, and those that the solver could not decide.
-    impossible: list[tuple[str, str]] = field(default_factory=list)
-    undecided: list[tuple[str, str]] = field(default_factory=list)
+    # The predicates, by (owner, word), that can never hold, and that the solver could not decide.
+    impossible: dict[tuple[str, str], int] = field(default_factory=dict)
+    undecided: dict[tuple[str, str], int] = field(default_factory=dict)
     # Each goal that an `avoid` always closes, and the owners of the guards that do it.
     closed: dict[int, list[str]] = field(default_factory=dict)
     # The owners of each `avoid` that always holds.
     always_closed: list[str] = field(default_factory=list)
 
 
-def check_predicates(net: GoalNet, shape: Shape, logic: Logic) -> Predicates:
+def check_predicates(shape: Shape, logic: Logic) -> Predicates:
+    net = shape.plan
     found = Predicates(Variant.of(net))
 
     @cache
@@ -42,7 +42,9 @@ def check_predicates(net: GoalNet, shape: Shape, logic: Logic) -> Predicates:
             return True
         verdict = possible((predicate,))
         if verdict != "possible":
-            (found.impossible if verdict == "impossible" else found.undecided).append((owner, word))
+            (found.impossible if verdict == "impossible" else found.undecided)[owner, word] = (
+                predicate
+            )
         return verdict != "impossible"
 
     def guards(owner: str, avoid: int | None, keep: int | None) -> tuple[int | None, int | None]:

@@ -44,6 +44,8 @@ class Record:
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
+        # Whether it holds all that can happen, and nothing else.
+        self.exact = False
         self.reached: dict[State, Trail] = {shape.rule.start: Trail()}
         self.moves: dict[State, dict[Outcome, Move]] = {}
         self.taken: set[Arc] = set()
@@ -111,6 +113,12 @@ class Record:
             for state, trail in self.nearest_states()
             if state.paths and all(place in waits for place in state.paths)
         ]
+
+    def hopeless(self) -> set[State]:
+        """The states with a path from which no flow leads to `end`, or to a dead end on the way."""
+        shape = self.shape
+        hopeful = shape.distances(place for place in shape.connected if not shape.onward[place])
+        return {state for state in self.reached if any(p not in hopeful for p in state.paths)}
 
     def deadlocks(self) -> list[tuple[State, Trail]]:
         return [found for found in self.waiting() if self.shape.rule.deadlocked(found[0])]

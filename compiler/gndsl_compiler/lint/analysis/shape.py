@@ -50,6 +50,7 @@ class Shape:
         self.connected = self.downstream([self.start])
         self.routes = cache(self._find_routes)
         self.followers = cache(self._find_followers)
+        self.width = cache(self._find_width)
 
     def _find_routes(self, place: int) -> dict[int, dict[int, int]]:
         """The goals before a place, each with the branch it lies in at each split on the way."""
@@ -60,6 +61,18 @@ class Shape:
             real = {at: to for at, to in route if len(self.plan.flow.splits[at].branches) > 1}
             found.setdefault(goal, {}).update(real)
         return found
+
+    def _find_width(self, place: int) -> int:
+        """How many goals a path at `place` can achieve on one step."""
+        if self.kin[place] != place:
+            return self.width(self.kin[place])
+        flow, widths = self.plan.flow, [0]
+        for way in flow.places[place].ways:
+            if way.kind == "split":
+                widths.append(sum(map(self.width, flow.splits[way.index].branches)))
+            elif way.kind != "end":
+                widths.append(1 if way.kind == "goal" else self.width(flow.scopes[way.index].start))
+        return max(widths)
 
     def arc(self, place: int, goal: int) -> Arc:
         in_group = place in self.branches or self.routes(place)[goal]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from gndsl_compiler.lint.analysis.behaviour import hopeless
 from gndsl_compiler.lint.analysis.loops import endless_loops, leading_to
 from gndsl_compiler.lint.rules.pre_empted import pre_emptors
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
@@ -14,8 +13,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     record, shape = behaviour.record, behaviour.record.shape
     if shape.end not in shape.connected or not shape.has_loop or behaviour.endless:
         return
-    trapped = hopeless(record)
-    if behaviour.complete:
+    trapped = record.hopeless()
+    if record.exact:
         # A way out that another finding blocks still counts as one.
         blocked = {arc.goal for arc in behaviour.untaken if pre_emptors(subject, *arc)}
         blocked.update(behaviour.unachieved)

@@ -2,28 +2,37 @@
 
 from collections.abc import Iterator
 
-from gndsl_compiler.lint.analysis.loops import TOLERANCE, Return, best_returns, bounds, paying_loops
+from gndsl_compiler.lint.analysis.loops import Return, best_returns
+from gndsl_compiler.lint.analysis.pay import TOLERANCE
+from gndsl_compiler.lint.analysis.record import Move
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 from gndsl_compiler.semantics.rule import FAILURE, SUCCESS
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    net, behaviour = subject.net, subject.behaviour
-    record, rewards = behaviour.record, net.rewards
+    net, record, pay = subject.net, subject.behaviour.record, subject.pay
+    rewards = net.rewards
     inverted = rewards.fail > rewards.end
-    low, high = (0.0, 0.0) if inverted else bounds(rewards.step)
-    if not record.succeeds or not (inverted or behaviour.complete) or high > 0:
+    low, high = (0.0, 0.0) if inverted else pay.step
+    if not record.succeeds or record.faulty() or high > 0:
         return
-    if record.faulty() or any(paying_loops(record, high)):
+    if not inverted and not (record.exact and FAILURE in record.reached and pay.varies):
         return
-    best = best_returns(record, low, waiting=True)
+
+    def least(move: Move) -> float:
+        return move.outcome.reward + low
+
+    best = best_returns(record, least, wait=lambda _: low)
+    hoped = best_returns(record, lambda move: move.outcome.reward + high)
+    if best is None or hoped is None:
+        return
+    success = hoped[SUCCESS].value
     failures = [best[FAILURE]] if FAILURE in best else []
     if inverted:
         # An environment can end on any step, and that fails a net that is still running.
         running = (one for state, one in best.items() if state.status == "running")
         failures += [Return(value + rewards.fail, steps, trail) for value, steps, trail in running]
     failure = max(failures, key=lambda one: (one.value, -one.trail.length), default=None)
-    success = best_returns(record, high, waiting=False)[SUCCESS].value
     if failure and failure.value > success + TOLERANCE:
         message = f"failing can pay {failure.value:.6g}, and succeeding at most {success:.6g}"
         if inverted and rewards.step.value != 0:

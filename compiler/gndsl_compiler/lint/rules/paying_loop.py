@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from gndsl_compiler.lint.analysis.loops import bounds, paying_loops
+from gndsl_compiler.lint.analysis.loops import paying_loops
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     net, record = subject.net, subject.behaviour.record
-    step = bounds(net.rewards.step)[0]
+    step = subject.pay.step[0]
     if not record.succeeds or not (step > 0 or subject.shape.has_loop):
         return
-    for loop in paying_loops(record, step):
-        pay = loop.pay(step)
+    for loop in paying_loops(record, subject.pay.least):
+        pay = loop.pay(subject.pay.least)
         laps = min(move.until for move in loop.lap) / len(loop.lap)
         if pay * laps <= net.rewards.end:
             continue  # a deadline comes first

@@ -7,7 +7,7 @@ from gndsl_compiler.lint.subject import Finding, Rule, Subject
 
 def pre_emptors(subject: Subject, place: int, goal: int) -> list[int]:
     """Earlier alternatives, of which one holds whenever the goal could be achieved."""
-    net, shape, plan = subject.net, subject.shape, subject.predicates.mended
+    net, shape, plan = subject.plan, subject.shape, subject.predicates.mended
     if plan.goals[goal].when != net.goals[goal].when:
         return []
     own = [(net.predicates[net.goals[goal].when], True)]

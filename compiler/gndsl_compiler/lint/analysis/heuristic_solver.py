@@ -1,4 +1,7 @@
-"""Guesses feature values that make conditions hold, some hundred times faster than a solver.
+"""A heuristic solver: guesses feature values that make conditions hold, far faster than z3.
+
+It is a local search. For `x + 2 > 7` it moves `x` to where the two sides would meet, 5, and tries
+values on either side; for `near(p, q, 1)` it puts one point on the other.
 
 A guess proves something only once the evaluator agrees with it, and a miss proves nothing.
 """
@@ -8,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from gndsl_compiler.plan import STEPS, WIDTHS, Expr, Plan, features_read, walk
+from gndsl_compiler.plan import STEPS, WIDTHS, Expr, Plan, features_read
 from gndsl_compiler.semantics.evaluate import SCALAR, Evaluator, Reader
 from gndsl_compiler.semantics.layout import RowLayout
 
@@ -173,7 +176,3 @@ def _edited(row: Row, edit: _Edit) -> Row:
     for column, value in edit:
         row[column] = value
     return row
-
-
-def reads_history(expr: Expr) -> bool:
-    return any(part.op in ("steps", "prev") for part in walk(expr))

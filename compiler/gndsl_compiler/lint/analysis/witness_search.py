@@ -1,12 +1,68 @@
-"""Steers the player: over every arc once, or along a given sequence of goals."""
+"""The witness search: plays real episodes that show what a net too large to list can do.
+
+It is a transition tour (Naito and Tsunoyama, 1981), which takes every arc once, and then the replay
+of abstract counterexamples (Clarke and others, 2000): what the over-approximation suspects is
+played for real. In `start -> (A | B) & C` with `A & B & C -> end`, the tour takes A with C, then B
+with C. The suspicion "after A and C, all paths wait" replays, and so is a deadlock.
+"""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
 
+from gndsl_compiler.lint.analysis import loops
+from gndsl_compiler.lint.analysis.over_approximation import Approximation
+from gndsl_compiler.lint.analysis.pay import Pay
 from gndsl_compiler.lint.analysis.player import Player, Position
+from gndsl_compiler.lint.analysis.record import Record
 from gndsl_compiler.lint.analysis.shape import Arc
 
 _TRIES_PER_ARC = 40
+_SUSPICIONS_PLAYED = 40
+
+
+def find_witnesses(player: Player, outer: Approximation, pay: Pay) -> None:
+    """Fills the player's record."""
+    Tour(player).run()
+    if pay.step[0] > 0:
+        player.linger()
+    _play_suspicions(player, outer, pay)
+    for backwards in (False, True):
+        if not _all_seen(player.record) and not player.record.faulty():
+            Tour(player, careful=True, backwards=backwards).run()
+
+
+def _all_seen(record: Record) -> bool:
+    """Whether each arc was taken, each goal was once not true already, and `end` was reached."""
+    shape = record.shape
+    entries = {scope.start for scope in shape.plan.flow.scopes[1:]}
+    places = {shape.kin[place] for place in shape.connected if place not in entries}
+    return (record.succeeds or not shape.has_end) and all(
+        shape.arc(place, goal) in record.taken and goal in record.fresh
+        for place in places
+        for goal in shape.routes(place)
+    )
+
+
+def _play_suspicions(player: Player, outer: Approximation, pay: Pay) -> None:
+    record, real, tour = outer.record, player.record, Tour(player, careful=True)
+    faults = {move.outcome.faults: move.trail for move in reversed(record.faulty())}
+    for trail in sorted(faults.values(), key=lambda trail: trail.length)[:_SUSPICIONS_PLAYED]:
+        tour.follow(trail.goals(), outer.joins)
+    for _, trail in outer.stuck()[:_SUSPICIONS_PLAYED]:
+        tour.follow(trail.goals(), outer.joins, finish=True)
+    if player.shape.has_end and player.shape.has_loop:
+        paying = loops.paying_loops(record, lambda move: min(pay.least(move), move.outcome.reward))
+        for loop in (*loops.endless_loops(record, record.hopeless()), *paying):
+            tour.follow([*loop.way_in.goals(), *loop.goals * 2], outer.joins)
+    # A tour hurries, so its way to an arc may not be a shortest one.
+    odd = [
+        one.goal for one in real.offered() if one not in real.taken or one.goal not in real.fresh
+    ]
+    offers = reversed(record.offered().items()) if odd else ()
+    ways = {arc.goal: trail for arc, (_, trail) in offers}
+    for goal in odd[:_SUSPICIONS_PLAYED]:
+        if goal in ways:
+            Tour(player).follow(ways[goal].goals(), outer.joins)
 
 
 class Tour:
