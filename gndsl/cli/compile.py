@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl.cli.output import OUTPUT_PATH, tell, write_output
 from gndsl_compiler.formats import EXPORTS, export
 from gndsl_compiler.model import load_net
 from gndsl_compiler.targets import TARGETS, compile_net, model_class
@@ -17,7 +17,7 @@ from gndsl_compiler.targets import TARGETS, compile_net, model_class
     "--target",
     "-t",
     type=click.Choice(list(TARGETS)),
-    help="What to compile to.  [default: gnet, or qrm with --format rm or pycrm]",
+    help="What to compile to.  [default: gnet, or qrm with another --format]",
 )
 @click.option(
     "--format",
@@ -25,7 +25,7 @@ from gndsl_compiler.targets import TARGETS, compile_net, model_class
     type=click.Choice(["json", *EXPORTS]),
     default="json",
     show_default=True,
-    help="For qrm only: rm is Toro Icarte's text, and pycrm a module for pyrewardmachines.",
+    help="For qrm only: Toro Icarte's text, a module for pyrewardmachines, or a Büchi automaton.",
 )
 @click.option("--schema", is_flag=True, help="Give the target's JSON Schema, and take no SPEC.")
 @click.option(
@@ -57,5 +57,5 @@ def command(
         raise click.UsageError("Missing argument 'SPEC'.")
     net = load_net(spec)
     model = compile_net(net, target)
-    text = model.to_json() if format_name == "json" else export(model, format_name)
+    text = model.to_json() if format_name == "json" else export(model, format_name, tell)
     write_output(text, output, inputs=map(Path, net.sources))

@@ -1,7 +1,9 @@
 """How other tools read their files, modelled apart from the code under test."""
 
 import ast
+import re
 import runpy
+import shlex
 
 from click.testing import CliRunner
 
@@ -70,3 +72,30 @@ class TextMachine:
             yield (row[state][1] if state in row else 0), state == self.TERMINAL
             if state == self.TERMINAL:
                 return
+
+
+class HoaAutomaton:
+    """A deterministic, complete Büchi automaton with one labelled edge on each line."""
+
+    def __init__(self, text):
+        head, body = text.split("--BODY--")
+        self.names = shlex.split(re.search(r"(?m)^AP: \d+(.*)", head)[1])
+        self.start = int(re.search(r"Start: (\d+)", head)[1])
+        self.states = {}
+        for block in body.split("State: ")[1:]:
+            number, name, mark = re.match(r'(\d+) "(.*)"( \{0\})?', block).groups()
+            self.states[int(number)] = name, mark, re.findall(r"\n\[(.*)\] (\d+)( \{0\})?", block)
+
+    def run(self, trace):
+        """Whether each step accepts, and the name of the sink that it enters, if any."""
+        state = self.start
+        for step in trace:
+            words = {"!": " not ", "&": " and ", "|": " or ", "t": "True", "f": "False"}
+            words |= {str(index): str(step[name]) for index, name in enumerate(self.names)}
+            ((state, mark),) = (
+                (int(to), mark)
+                for label, to, mark in self.states[state][2]
+                if eval("".join(words.get(one, one) for one in re.findall(r"\d+|.", label)))
+            )
+            name, own_mark, _ = self.states[state]
+            yield bool(mark or own_mark), name in ("succeeded", "failed") and name

@@ -24,7 +24,7 @@ LOOPS = [
     if all(loop <= loop[turn:] + loop[:turn] for turn in range(length))
 ]
 SPELLINGS = {"&": ["&", "&&"], "|": ["|", "||"], "->": ["->", "=>"], "<->": ["<->", "<=>"]}
-BINDING = {"->": 1, "<->": 1, "xor": 2, "|": 3, "&": 4, "U": 5, "R": 5, "W": 5, "M": 5}
+BINDING = {"->": 1, "<->": 1, "|": 2, "xor": 3, "&": 4, "U": 5, "R": 5, "W": 5, "M": 5}
 OPERATORS = {"task": "FFFUUM", "rule": "GGGRWW", "bounded": "X", "any": "FFGGURWM"}
 OPPOSITE = {"task": "rule", "rule": "task"}
 

@@ -14,10 +14,11 @@ __all__ = ["EXPORTS", "FormatError", "Tell", "export", "untold"]
 # Takes a note: something that the user should know about a result.
 Tell = Callable[[str], object]
 
-# format -> the module here that defines `write(machine)`
+# format -> the module here that defines `write(machine, tell)`
 EXPORTS = {
     "rm": "rm_export",
     "pycrm": "pycrm_export",
+    "hoa": "hoa.writing",
 }
 
 
@@ -25,7 +26,7 @@ def untold(note: str) -> None:
     """The `Tell` of a caller that wants no notes."""
 
 
-def export(model: "Target", format_name: str) -> str:
+def export(model: "Target", format_name: str, tell: Tell = untold) -> str:
     """The `qrm` target as another tool's file."""
     from gndsl_compiler.formats.exporting import constant_machine
     from gndsl_compiler.semantics.symbolic_logic import TooLarge, node_limit
@@ -35,7 +36,7 @@ def export(model: "Target", format_name: str) -> str:
     writer = importlib.import_module(f"{__name__}.{EXPORTS[format_name]}")
     try:
         with node_limit():
-            text: str = writer.write(constant_machine(model))
+            text: str = writer.write(constant_machine(model), tell)
     except (FormatError, TooLarge) as error:
         raise FormatError(
             f"net {model.name} cannot be written as `{format_name}`: {error}.\n"

@@ -1,6 +1,7 @@
 """What the exports share: the machines that they can take, and the propositions that they name."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 from gndsl_compiler.formats import FormatError
 from gndsl_compiler.plan import show
@@ -29,3 +30,14 @@ def legend(machine: RewardMachine) -> dict[int, str]:
     writer = Writer(Propositions(machine.propositions), ())
     read = {i for state in machine.states for one in state.transitions for i in one.formula.reads()}
     return {index: writer.text(Formula("and", (index,))) for index in sorted(read)}
+
+
+def condition(formula: Formula, words: Mapping[int, str], signs: Sequence[str]) -> str:
+    """A formula in another tool's `signs` for not, and, or, true and false."""
+    negation, both, either, true, false = signs
+    parts = [
+        *(words[index] for index in formula.true),
+        *(negation + words[index] for index in formula.false),
+        *(f"({condition(part, words, signs)})" for part in formula.parts),
+    ]
+    return (both.join(parts) or true) if formula.op == "and" else (either.join(parts) or false)

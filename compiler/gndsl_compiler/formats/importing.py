@@ -17,6 +17,8 @@ from gndsl_compiler.formats import (
     spec_text,
     untold,
 )
+from gndsl_compiler.formats.hoa import reading as hoa_import
+from gndsl_compiler.formats.hoa.syntax import is_hoa
 from gndsl_compiler.formats.reading import MarkedError
 from gndsl_compiler.json_text import parse_json
 from gndsl_compiler.limits import FILE_BYTES
@@ -53,7 +55,10 @@ def import_text(
     """
     if Path(file).suffix.lower() == ".ltl":
         return import_formula(text, file, tell)
-    return _checked(file, "machine", lambda name: _convert(normalise(text), name, lint))
+    text = normalise(text)
+    if Path(file).suffix.lower() == ".hoa" or is_hoa(text):
+        return _checked(file, "automaton", lambda name: hoa_import.write(text, file, name, tell))
+    return _checked(file, "machine", lambda name: _convert(text, name, lint))
 
 
 def import_formula(formula: str, file: str = "formula", tell: Tell = untold) -> str:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from gndsl_compiler.formats.exporting import legend
+from gndsl_compiler.formats import Tell
+from gndsl_compiler.formats.exporting import condition, legend
 from gndsl_compiler.formats.spec_text import UniqueNames
-from gndsl_compiler.semantics.symbolic_formula import Formula
 from gndsl_compiler.targets.qrm import RewardMachine
 
 _MODULE = '''\
@@ -45,7 +45,7 @@ _SIGNS = {"<=": "LE", ">=": "GE", "==": "IS", "!=": "NE", "<": "LT", ">": "GT"}
 _LONGEST_MEMBER = 60
 
 
-def write(machine: RewardMachine) -> str:
+def write(machine: RewardMachine, tell: Tell) -> str:
     meanings = legend(machine)
     # PyCRM takes these words for operators in any letter case.
     unique = UniqueNames(["AND", "OR", "NOT"])
@@ -73,15 +73,8 @@ def _rows(machine: RewardMachine, members: dict[int, str]) -> Iterator[str]:
             for one in state.transitions:
                 status = machine.states[one.to].status
                 to, note = (one.to, "") if status == "running" else (-1, f"  # {status}")
-                expression = _expression(one.formula, members)
+                expression = condition(
+                    one.formula, members, ("not ", " and ", " or ", "True", "False")
+                )
                 yield f'        "{expression}": ({to}, {one.reward!r}),{note}'
             yield "    },"
-
-
-def _expression(formula: Formula, members: dict[int, str]) -> str:
-    words = [
-        *(members[index] for index in formula.true),
-        *(f"not {members[index]}" for index in formula.false),
-        *(f"({_expression(part, members)})" for part in formula.parts),
-    ]
-    return f" {formula.op} ".join(words) or str(formula.op == "and")

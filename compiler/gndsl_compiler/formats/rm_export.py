@@ -8,7 +8,7 @@ formulas of every running state are complete, and a state is copied where two re
 from collections import Counter
 from string import ascii_letters
 
-from gndsl_compiler.formats import FormatError
+from gndsl_compiler.formats import FormatError, Tell
 from gndsl_compiler.formats.exporting import legend
 from gndsl_compiler.formats.machine import MAX_LITERALS
 from gndsl_compiler.formats.spec_text import number
@@ -18,7 +18,7 @@ from gndsl_compiler.targets.automaton import Transition
 from gndsl_compiler.targets.qrm import RewardMachine
 
 
-def write(machine: RewardMachine) -> str:
+def write(machine: RewardMachine, tell: Tell) -> str:
     meanings = legend(machine)
     letters = _letters(machine, meanings)
     propositions = Propositions(machine.propositions)

@@ -36,9 +36,7 @@ def write(text: str, file: str, name: str, tell: Tell = untold) -> str:
     alphabet = Alphabet(propositions)
     progression = Progression(alphabet, [*tasks, *rules, *again])
     invariants = [rule for rule in rules if rule.op == "G" and not rule.args[0].temporal]
-    avoid = alphabet.logic.false
-    for rule in invariants:
-        avoid |= ~progression.guard(rule.args[0])
+    avoid = ~alphabet.joined(True, (progression.guard(rule.args[0]) for rule in invariants))
     # A round of plain `F`s leaves nothing unfinished, so it is a task that starts again.
     plain_rounds = not tasks and all(term.op == "F" for term in again)
     branches = []

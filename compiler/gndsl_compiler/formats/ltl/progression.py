@@ -10,8 +10,7 @@ A co-safe formula holds exactly if it progresses to true, and a safe one unless 
 false. `G` of a co-safe formula takes the breakpoint construction of Miyano and Hayashi (1984).
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterable, Iterator, Sequence
 
 from gndsl_compiler.formats.ltl.terms import Term, subterms
 from gndsl_compiler.formats.monitors.alphabet import Alphabet
@@ -88,12 +87,7 @@ class Progression:
         return monitor(self._alphabet, edges, done=(), pays=True)
 
     def _all(self, terms: Iterable[Term]) -> Guard:
-        return self._joined(Guard.__and__, self._logic.true, (self._left[one] for one in terms))
-
-    def _joined(
-        self, join: Callable[[Guard, Guard], Guard], unit: Guard, parts: Iterable[Guard]
-    ) -> Guard:
-        return reduce(lambda whole, part: self._alphabet.counted(join(whole, part)), parts, unit)
+        return self._alphabet.joined(True, (self._left[term] for term in terms))
 
     def _variable(self, term: Term) -> Guard:
         """A proposition and its negation share one."""
@@ -107,10 +101,9 @@ class Progression:
 
     def _add(self, term: Term) -> None:
         if term.op in ("and", "or"):
-            join = Guard.__and__ if term.op == "and" else Guard.__or__
-            unit = self._logic.true if term.op == "and" else self._logic.false
             for table in (self._left, self._unfolded):
-                table[term] = self._joined(join, unit, (table[arg] for arg in term.args))
+                parts = (table[arg] for arg in term.args)
+                table[term] = self._alphabet.joined(term.op == "and", parts)
             return
         left, args = self._variable(term), [self._unfolded[arg] for arg in term.args]
         match term.op:

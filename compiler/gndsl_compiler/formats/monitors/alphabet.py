@@ -1,6 +1,6 @@
 """The propositions of one import, the flags that stand for them, and its budget of work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gndsl_compiler.formats import spec_text
 from gndsl_compiler.plan import Expr, Feature
@@ -47,6 +47,13 @@ class Alphabet:
         self._work += work
         if self._work > MAX_WORK:
             raise TooLarge(f"its automaton takes more than the limit of {MAX_WORK:,} operations")
+
+    def joined(self, both: bool, parts: Iterable[Guard]) -> Guard:
+        """The conjunction of the parts, or else their disjunction."""
+        whole = self.logic.true if both else self.logic.false
+        for part in parts:
+            whole = self.counted(whole & part if both else whole | part)
+        return whole
 
     def counted(self, guard: Guard) -> Guard:
         """The guard, once it is paid for by its size."""
