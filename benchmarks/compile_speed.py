@@ -1,6 +1,7 @@
 """How long `gndsl compile` takes on large specs, as a whole process and inside one."""
 
 import json
+import random
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,24 @@ def long_predicates(clauses: int) -> str:
     space = "\n".join(f"a{i}, b{i}, c{i}: bool" for i in range(clauses))
     when = " or ".join(f"(a{i} and (b{i} or not c{i}))" for i in range(clauses))
     return spec(3, "&", f"when f{{i}} and ({when})", f"f{{i}}: bool; {space}")
+
+
+# How goal number `i`, which is not the first, chooses what it comes after.
+PREREQUISITES: dict[str, Callable[[int], list[int]]] = {
+    "a chain": lambda i: [i - 1],
+    "a tree": lambda i: [(i - 1) // 2],
+    "a random graph": lambda i: random.Random(i).sample(range(i), min(i, 4)),
+    "no order": lambda i: [],
+}
+
+
+def with_after(goals: int, before: Callable[[int], list[int]]) -> str:
+    """`end` needs every goal whose number is even."""
+    lines = ["net Large", f"space {{ {', '.join(f'f{i}' for i in range(goals))}: bool }}"]
+    for i in range(goals):
+        named = ", ".join(f"G{j}" for j in before(i)) if i else ""
+        lines.append(f"goal G{i} when f{i} after {named or 'start'}")
+    return "\n".join([*lines, f"end after {', '.join(f'G{i}' for i in range(0, goals, 2))}\n"])
 
 
 GUARDED = "when f{i} avoid x{i} keep k{i}", "f{i}, x{i}, k{i}: bool"
@@ -105,6 +124,10 @@ def main(bench: Bench, folder: Path) -> None:
         timed(what, "compile", file, "-t", target, status=1, most=3)
         named = bench.measure(f"{what}: named", partial(refusal_names_limit, file, target))
         bench.report("  the refusal names the limit", named, least=1)
+
+    for shape, before in PREREQUISITES.items():
+        file = saved("after.gnet", with_after(goals, before))
+        timed(f"{goals:,} goals with `after` in {shape} to gnet", "compile", file, most=2)
 
     for shape, (size, quick_size, make) in SHAPES.items():
         n = quick_size if bench.quick else size

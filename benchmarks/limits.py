@@ -80,6 +80,11 @@ def refusals() -> Iterator[tuple[str, Files, list[str]]]:
         yield f"{goals:,} concurrent goals", {"s.gnet": flag_goals(goals, "&")}, LISTERS
     yield "states", {"s.gnet": large_spec("pairs", "flags", 20)}, LISTERS
     yield "a trace's line", spec("goal A when a") | {"s.jsonl": " " * 10**8}, READERS[3:4]
+    optional = (f"goal G{i} when n == {i} after start" for i in range(30))
+    yield "30 optional goals", spec("goal A when a", *optional), LISTERS
+    members = json.dumps({"s": [[0, 0]] * (limits.FILE_BYTES // 10)})
+    with_set = spec("space { s: point[] }", "goal A when exists(s)")
+    yield "a set's members", with_set | {"s.jsonl": members}, READERS[3:4]
     for transitions in (40_000, MAX_TRANSITIONS + 1):
         yield f"{transitions:,} transitions", chain_machine(transitions), ["import s.txt"]
 

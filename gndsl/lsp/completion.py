@@ -15,8 +15,8 @@ from gndsl_compiler.model.build import DEFAULT_REWARDS
 from gndsl_compiler.model.expressions import TYPES
 from gndsl_compiler.model.operators import FUNCTIONS
 from gndsl_compiler.model.scenarios import EXPECTATIONS
-from gndsl_compiler.syntax.lines import BRACKETS, CLAUSE_WORDS, OPERAND_ENDS, STATEMENT_WORDS
-from gndsl_compiler.syntax.parser import FLOW_SIGNS
+from gndsl_compiler.syntax.lines import ALL_CLAUSE_WORDS, BRACKETS, OPERAND_ENDS, STATEMENT_WORDS
+from gndsl_compiler.syntax.parser import FLOW_SIGNS, with_keywords
 from gndsl_compiler.syntax.tree import Token
 
 _ICONS = dict.fromkeys(VALUE_KINDS, Icon.Variable) | {"template": Icon.Constructor}
@@ -73,8 +73,15 @@ class _Completer:
         before = self._before
         if not before:
             keywords = ("goal", "event", "let") if self._here.owners else STATEMENT_WORDS
-            return [*_words([*keywords, "start", *CLAUSE_WORDS]), *self._names(GOAL_KINDS)]
+            words = _words([*keywords, "start", "end", *ALL_CLAUSE_WORDS])
+            return [*words, *self._names(GOAL_KINDS)]
+        before = self._before = with_keywords(before, "statement")
         first, last = before[0], before[-1]
+        clause = next((one for one in reversed(before) if one.type in ("CLAUSE", "AFTER")), last)
+        if clause.type == "AFTER" and last.type in ("AFTER", "COMMA"):
+            return self._prerequisites()
+        if [token.text for token in before] == ["end"]:
+            return _words(["after"])
         if first.text not in STATEMENT_WORDS or (before[1:] and before[1].type in FLOW_SIGNS):
             follows_sign = last.type in (*FLOW_SIGNS, "LPAR") and last.type != "STAR"
             return [*self._names(GOAL_KINDS), *_words(["end"])] if follows_sign else []
@@ -82,9 +89,17 @@ class _Completer:
             if len(before) == 3 and last.type == "EQUAL":
                 return self._names(["template"])
             if last.type in OPERAND_ENDS and len(before) > 1:
-                return _words([*CLAUSE_WORDS, "and", "or"])
+                return _words([*ALL_CLAUSE_WORDS, *["and", "or"] * (clause.type != "AFTER")])
         has_begun = any(token.type in ("CLAUSE", "EQUAL", "LSQB") for token in before)
         return self._expression() if has_begun and first.text != "env" else []
+
+    def _prerequisites(self) -> list[CompletionItem]:
+        """The goals beside this one that its list does not name yet."""
+        keyword, *rest = self._before
+        listed = next(index for index, token in enumerate(rest) if token.type == "AFTER")
+        taken = {token.text for token in (rest[0], *rest[listed:]) if token.type == "NAME"}
+        goals = [item for item in self._names(GOAL_KINDS) if item.label not in taken]
+        return goals if keyword.type == "END" else [*_words(["start"]), *goals]
 
     def _expression(self) -> list[CompletionItem]:
         last = self._before[-1]

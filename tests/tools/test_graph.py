@@ -9,7 +9,7 @@ import pytest
 
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.formats.diagrams import draw_net, draw_target
-from gndsl_compiler.formats.diagrams.diagram import ACHIEVED, GREY, LIT, Diagram, Edge, Node
+from gndsl_compiler.formats.diagrams.diagram import ACHIEVED, GREY, LIT, WHITE, Diagram, Edge, Node
 from gndsl_compiler.formats.diagrams.mermaid import to_mermaid
 from gndsl_compiler.formats.diagrams.picture import to_picture
 from gndsl_compiler.model import parse_net
@@ -47,6 +47,30 @@ def test_the_notation():
     assert {"Both.鍵", "Both.node"} < set(cluster) and "Last" not in cluster
     assert [node.attr["shape"] for node in cluster].count("diamond") == 2
     assert "dashed" in graph.get_node("Slip").attr["style"]
+
+
+LISTS = """net N
+space { a, b: bool; v: float }
+goal A when a
+goal B when b after A step v
+goal C when b after start reward 2 * v
+start -> A
+end after A, B
+"""
+
+
+def test_after_lists_are_dashed_and_optional_goals_white():
+    graph = read(LISTS)
+    dashed = {tuple(edge) for edge in graph.edges() if edge.attr["style"] == "dashed"}
+    assert dashed == {("A", "B"), ("start", "C"), ("A", "end"), ("B", "end")}
+    assert [node for node in graph if node.attr["fillcolor"] == WHITE.fill] == ["C"]
+    assert graph.get_node("B").attr["tooltip"] == "B when b step v"
+
+
+def test_a_machine_shows_what_a_waiting_step_earns():
+    graph = read(LISTS, "qrm")
+    loops = {edge.attr["label"] for edge in graph.edges() if edge[0] == edge[1]}
+    assert loops == {"not b\\nreward v"}
 
 
 def test_a_shared_action_adds_no_way():

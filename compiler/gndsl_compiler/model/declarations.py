@@ -9,6 +9,9 @@ from gndsl_compiler.model.names import Kind, Names, Symbol, Template
 from gndsl_compiler.syntax import tree
 from gndsl_compiler.syntax.tree import GoalDecl, Term
 
+# What makes one clause of two.
+_JOINERS = {"avoid": "or", "keep": "and", "after": ",", "step": "+"}
+
 
 @dataclass
 class Block:
@@ -121,9 +124,8 @@ def sort_clauses(
             hint = f"it takes {', '.join(f'`{one}`' for one in allowed)}"
             report.error(Problem.DECLARATION, word.span, f"{kind} has no `{word.text}`", hint)
         elif word.text in found:
-            hint = {"avoid": "join them with `or`", "keep": "join them with `and`"}.get(
-                word.text, "keep one"
-            )
+            joiner = _JOINERS.get(word.text)
+            hint = f"join them with `{joiner}`" if joiner else "keep one"
             report.error(Problem.DECLARATION, word.span, f"`{word.text}` is given twice", hint)
         else:
             found[word.text] = value

@@ -14,11 +14,16 @@ from gndsl_compiler.model.names import Binding, Kind, Names, Symbols, Value, hea
 from gndsl_compiler.model.operators import FUNCTIONS, RESERVED_NAMES, IllTyped, Operand
 from gndsl_compiler.plan import POINTS, SETS, STEPS, Expr, Type
 from gndsl_compiler.syntax import tree
-from gndsl_compiler.syntax.advice import ABSENCE_HINT, ABSENCE_WORDS, COMMENT_HINT
+from gndsl_compiler.syntax.advice import ABSENCE_HINT, ABSENCE_WORDS, COMMENT_HINT, SET_TYPE_HINT
 from gndsl_compiler.syntax.tree import Term
 
 TYPES: dict[str, Type] = {kind: kind for kind in get_args(Type) if kind != "enum"}
 _TYPE_HABITS = {"boolean": "bool", "integer": "int", "number": "float", "double": "float"}
+_TYPE_HABITS |= dict.fromkeys(("points", "set", "list"), "point[]")
+_FUNCTION_HABITS = {
+    **dict.fromkeys(("len", "length", "size"), "write `count(s)` for the size of a set"),
+    **dict.fromkeys(("nearest", "closest"), "a set by itself stands for its nearest member"),
+}
 
 
 class Checker:
@@ -54,7 +59,9 @@ class Checker:
         word = typed.type.text + "[]" * (typed.size is not None)
         if word in TYPES:
             return Value(Expr("feature", TYPES[word], name=name))
-        hint = did_you_mean(word, [_TYPE_HABITS[word]] if word in _TYPE_HABITS else TYPES)
+        hint = SET_TYPE_HINT if typed.size else did_you_mean(word, TYPES)
+        if word in _TYPE_HABITS:
+            hint = f"did you mean `{_TYPE_HABITS[word]}`?"
         hint = hint or f"the types are {', '.join(TYPES)} and enumerations such as `(red, green)`"
         self.report.error(Problem.UNKNOWN_NAME, typed.type.span, f"unknown type `{word}`", hint)
         return None
@@ -190,7 +197,7 @@ class Checker:
         else:
             values = [self._value(arg, names, counting) for arg in args]
         if term.kind == "call" and term.text not in FUNCTIONS:
-            hint = did_you_mean(term.text, [*FUNCTIONS, "not"])
+            hint = _FUNCTION_HABITS.get(term.text) or did_you_mean(term.text, [*FUNCTIONS, "not"])
             message = f"unknown function `{term.text}`"
             self.report.error(Problem.UNKNOWN_NAME, head_span(term), message, hint)
             return None

@@ -259,11 +259,11 @@ class Expander:
         self._depth -= 1
         wiring = ScopeWiring(self.wiring, index, start, nodes, rules.counts)
         wiring.wire(lines)
-        openings = [start, *lists.wire(flows_end=wiring.ends)]
-        whole = len(lines) == len(block.flows) and not block.broken
-        if not self.wiring.ways[start] and whole and not lists.written:
+        firsts = lists.wire(flows_end=wiring.ends)
+        whole = len(lines) == len(block.flows) and not block.broken and lists.sound
+        if whole and not self.wiring.ways[start] and not firsts:
             hint = f"add a flow such as `start -> {next(iter(block.goals), 'Goal')} -> end`"
             message = "no flow leaves `start` here"
             self._report.error(Problem.FLOW_RULE, declared or span, message, hint)
-        way = self.wiring.way_into(Way("composite", index), openings, span)
+        way = self.wiring.way_into(Way("composite", index), [start, *firsts], span)
         return Piece([way], [after], max(wiring.depth, lists.depth) + 1, clauses.after)

@@ -20,10 +20,7 @@ class Prerequisites:
         self._lists: dict[str, Term] = {"end": block.end} if block.end else {}
         # How many splits and composites lie before a first goal that is `after start`.
         self.depth = 0
-
-    @property
-    def written(self) -> bool:
-        return bool(self._lists)
+        self.sound = True
 
     def add(self, name: str, copies: list[Piece]) -> None:
         """Takes in one of the scope's goals, which repetition may have copied."""
@@ -56,6 +53,7 @@ class Prerequisites:
         return openings
 
     def _refuse(self, term: Term, message: str, suggestion: str | None = None) -> None:
+        self.sound = False
         self._wiring.report.error(Problem.FLOW_RULE, term.span, message, suggestion)
 
     def _named(self, owner: str, after: Term) -> dict[int, str]:
@@ -76,6 +74,7 @@ class Prerequisites:
             self._refuse(term, "nothing can follow `end`")
             return None
         if not self._block.use_goal(head._replace(span=head_span(head)), self._wiring.report):
+            self.sound = False
             return None
         copies, suffix = self._copies[name], term.text[len(name) :]
         if "." in suffix:

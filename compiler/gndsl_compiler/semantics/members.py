@@ -2,8 +2,8 @@
 
 import math
 import reprlib
+import struct
 from collections.abc import Collection, Mapping
-from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -15,7 +15,6 @@ from gndsl_compiler.plan import SETS, WIDTHS, Feature
 from gndsl_compiler.semantics.sets import Members
 
 _SEQUENCES = {tuple, list}
-_NUMBERS = {float, int, np.float64, np.float32, np.int64, np.int32}
 _AXES = {2: "two numbers, x and y", 3: "three numbers, x, y and z"}
 
 
@@ -23,8 +22,11 @@ class MembersError(GndslError):
     """A value is no set of points. The caller adds which feature it was for."""
 
 
-def whole_set(feature: Feature, value: Any) -> list[Any]:
-    """The set's columns in a `Layout` with whole sets: its count, and a copy of its members."""
+def whole_set(feature: Feature, value: Any, strict: bool = False) -> list[Any]:
+    """The set's columns in a `Layout` with whole sets: its count, and a copy of its members.
+
+    `strict` takes the time to refuse a flag in place of a number.
+    """
     if value is None:
         return [math.nan, math.nan]
     axes = WIDTHS[SETS[feature.type]]
@@ -37,8 +39,8 @@ def whole_set(feature: Feature, value: Any) -> list[Any]:
     members = None
     if is_array and value.shape[1:] == (axes,) and value.dtype.kind in "fiu":
         members = value.T.astype(np.float64, order="C")
-    elif set(map(type, value)) <= _SEQUENCES and set(map(len, value)) == {axes}:
-        members = _from_numbers(list(chain.from_iterable(value)), axes)
+    elif type(next(iter(value), ())) in _SEQUENCES:
+        members = _from_sequences(value, axes, strict)
     # The sum of the squares is finite only if every number is.
     if members is None or not math.isfinite(np.vdot(members, members)):
         checked = [_point(point, number, axes) for number, point in enumerate(value, 1)]
@@ -58,13 +60,16 @@ def _listed(value: Any) -> Collection[Any]:
     return plain
 
 
-def _from_numbers(numbers: list[Any], axes: int) -> Members | None:
-    if not set(map(type, numbers)) <= _NUMBERS:
-        return None
+def _from_sequences(points: Any, axes: int, strict: bool) -> Members | None:
+    """The quick way, for points that are as they should be."""
     try:
-        return np.fromiter(numbers, np.float64, len(numbers)).reshape(-1, axes).T
-    except OverflowError:
+        numbers = sum(zip(*points, strict=True), ())
+        if strict and not (set(map(type, points)) <= _SEQUENCES and bool not in map(type, numbers)):
+            return None
+        packed = struct.pack(f"{len(points) * axes}d", *numbers)
+    except (TypeError, ValueError, OverflowError, struct.error):
         return None
+    return np.frombuffer(packed).reshape(axes, len(points))
 
 
 def _point(value: Any, number: int, axes: int) -> list[float]:

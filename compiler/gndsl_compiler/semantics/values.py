@@ -61,7 +61,7 @@ def flatten(feature: Feature, value: Any) -> list[Any]:
         from gndsl_compiler.semantics.members import MembersError, whole_set
 
         try:
-            return whole_set(feature, value)
+            return whole_set(feature, value, strict=True)
         except MembersError as error:
             raise FeatureError(f"feature `{feature.name}`: {error}") from None
     width = WIDTHS[feature.type]

@@ -2,11 +2,17 @@
 
 from gndsl_compiler.diagnostics import Problem, Span, did_you_mean
 from gndsl_compiler.syntax.grammar import Malformed
-from gndsl_compiler.syntax.lines import CLAUSE_WORDS, SCENARIO_WORDS, STATEMENT_WORDS
+from gndsl_compiler.syntax.lines import (
+    ALL_CLAUSE_WORDS,
+    SCENARIO_WORDS,
+    STATEMENT_WORDS,
+    takes_clauses,
+)
 from gndsl_compiler.syntax.tree import Token
 
 COMMENT_HINT = "a comment starts with `#`"
 ABSENCE_HINT = "to ask whether a value is absent, write `not exists(value)`"
+SET_TYPE_HINT = "the types of sets are `point[]` and `point3[]`"
 ABSENCE_WORDS = ("null", "none", "nil")
 
 # What was written -> the terminal that was meant, and its spelling. The first that fits wins.
@@ -24,6 +30,8 @@ _HABITS = {
     ":": [("EQUAL", "=")],
     ":=": [("EQUAL", "=")],
     "is": [("COMPARE", "==")],
+    "needs": [("AFTER", "after")],
+    "requires": [("AFTER", "after")],
     "if": [("CLAUSE", "when")],
     "===": [("COMPARE", "==")],
     "!==": [("COMPARE", "!=")],
@@ -52,15 +60,15 @@ _ADVICE = {
         (word, ":"): f"a block stands in braces: `{word} {{ ... }}`"
         for word in ("space", "rewards")
     },
-    **{(word, sign): f"remove the `{sign}`" for word in CLAUSE_WORDS for sign in "=:"},
+    **{(word, sign): f"remove the `{sign}`" for word in ALL_CLAUSE_WORDS for sign in "=:"},
 }
 _IN_EXPRESSIONS = {
-    "in": "write a range as `1 <= n <= 3`, and a list as `a == b or a == c`",
+    "in": "write a range as `1 <= n <= 3`, a list as `a == b or a == c`, and a set as `p == s`",
     "[": "write `.x`, `.y` or `.z` for a part of a point",
 }
 _QUOTES = "'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
 _WORDS = {"_AND": ["and"], "_OR": ["or"], "_FROM": ["from"], "_IN": ["in"], "_BY": ["by"]}
-_WORDS |= {"CLAUSE": list(CLAUSE_WORDS), "STEP": list(SCENARIO_WORDS)}
+_WORDS |= {"CLAUSE": list(ALL_CLAUSE_WORDS), "STEP": list(SCENARIO_WORDS)}
 _WANTED = {
     "NAME": "a name", "STRING": "text in double quotes", "COLON": "`:`", "EQUAL": "`=`",
     "ARROW": "`->`", "RPAR": "`)`", "RSQB": "`]`", "COMMA": "`,`", "_FROM": "`from`",
@@ -103,6 +111,8 @@ def _fix(tokens: list[Token], index: int, accepts: set[str]) -> str | None:
         return advice
     if any(one.text == "//" for one in tokens[:index]) and token.type == "NAME":
         return COMMENT_HINT
+    if advice := _about_after(tokens, index) or _about_sets(tokens, index):
+        return advice
     if token.text in (":", "=") and after.type == "CLAUSE":
         return f"remove the `{token.text}`"
     if token.text == "is" and any(one.text.lower() in ABSENCE_WORDS for one in tokens[index:]):
@@ -133,6 +143,25 @@ def _fix(tokens: list[Token], index: int, accepts: set[str]) -> str | None:
     if goes_on_with_name and (token.type == "MINUS" or token.text[0].isupper()):
         return "a name is one word, such as `GetKey` or `get_key`"
     return None
+
+
+def _about_after(tokens: list[Token], index: int) -> str | None:
+    token = tokens[index]
+    words = [one.type for one in tokens[:index] if one.type in ("CLAUSE", "AFTER")]
+    if words[-1:] == ["AFTER"]:
+        if token.text in ("|", "or", "||"):
+            return "`after` waits for all; to wait for one of them, make a composite of a choice"
+        if token.text in ("&", "and", "&&", "->", "(", "["):
+            return "list the goals with commas, as in `after A, B`"
+    elif token.text == "after" and not takes_clauses(tokens):
+        return "`after` follows a goal's declaration or `end`, as in `goal B when b after A`"
+    return None
+
+
+def _about_sets(tokens: list[Token], index: int) -> str | None:
+    in_type = any(one.type == "COLON" for one in tokens[max(index - 4, 0) : index])
+    in_brackets = "[" in (tokens[index - 1].text, tokens[index].text)
+    return SET_TYPE_HINT if in_type and in_brackets else None
 
 
 def _unfinished(tokens: list[Token], accepts: set[str], wanted: str) -> Malformed:

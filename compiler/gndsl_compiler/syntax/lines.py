@@ -11,6 +11,7 @@ from gndsl_compiler.syntax.tree import Token
 CLAUSE_WORDS = ("when", "toward", "avoid", "keep", "reward", "prior")
 # These begin a clause only where no name could stand, and so they are not reserved.
 FREE_CLAUSE_WORDS = {"after": "AFTER", "step": "CLAUSE"}
+ALL_CLAUSE_WORDS = (*CLAUSE_WORDS, *FREE_CLAUSE_WORDS)
 STATEMENT_WORDS = (
     "net", "env", "import", "space", "let", "goal", "event", "candidate", "rewards", "test",
 )  # fmt: skip

@@ -127,6 +127,6 @@ def within_limits(net: GoalNet, target: str) -> Iterator[None]:
     except TooLarge as error:
         raise TooLarge(
             f"{next(iter(net.sources))}: net {net.name} is too large for `{target}`: {error}.\n"
-            f"  `{target}` lists progress states, and each concurrent goal doubles them."
-            " `--target gnet` lists none."
+            f"  `{target}` lists progress states, and each concurrent or optional goal doubles"
+            " them. `--target gnet` lists none."
         ) from None

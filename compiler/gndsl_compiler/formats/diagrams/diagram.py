@@ -16,6 +16,7 @@ INK = "#1f2328"
 ARC = "#57606a"
 GREY = Colours("#f0f2f4", "#6e7781")
 GREEN = Colours("#d9f2dd", "#2c8a46")
+WHITE = Colours("#ffffff", GREEN.line)
 RED = Colours("#fcdcd9", "#c9453b")
 BLUE = Colours("#e0ecfb", "#3a6fb5")
 CLUSTER = Colours("#fff7f6", RED.line)

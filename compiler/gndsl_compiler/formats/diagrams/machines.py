@@ -19,8 +19,8 @@ def machine_diagram(machine: Automaton) -> Diagram:
     diagram = _states(machine)
     for index, state in enumerate(machine.states):
         for one in state.transitions:
-            if one.to != index or one.reward:
-                diagram.edges.append(_edge(f"u{index}", one, one.guard))
+            if _matters(one, index):
+                diagram.edges.append(_edge(machine, f"u{index}", one, one.guard))
     return diagram
 
 
@@ -36,11 +36,11 @@ def mdp_diagram(mdp: AbstractMDP) -> Diagram:
             for one in (state.transitions[number] for number in action.transitions):
                 others = [mdp.goals[goal].name for goal in one.achieved if goal != action.goal]
                 text = f"with {', '.join(others)}" if others else ""
-                diagram.edges.append(_edge(box, one, text))
+                diagram.edges.append(_edge(mdp, box, one, text))
         chosen = {number for action in state.actions for number in action.transitions}
         for number, one in enumerate(state.transitions):
-            if number not in chosen and (one.to != index or one.reward):
-                diagram.edges.append(_edge(source, one, one.guard)._replace(dashed=True))
+            if number not in chosen and _matters(one, index):
+                diagram.edges.append(_edge(mdp, source, one, one.guard)._replace(dashed=True))
     return diagram
 
 
@@ -61,8 +61,14 @@ def _states(machine: Automaton) -> Diagram:
     return diagram
 
 
-def _edge(source: str, transition: Transition, text: str) -> Edge:
-    lines = [_wrapped(text), f"reward {transition.reward:g}" if transition.reward else ""]
+def _matters(transition: Transition, state: int) -> bool:
+    return transition.to != state or bool(transition.reward or transition.earns)
+
+
+def _edge(machine: Automaton, source: str, transition: Transition, text: str) -> Edge:
+    paid = [f"{transition.reward:g}"] if transition.reward else []
+    paid += [show(machine.amounts[index]) for index in transition.earns]
+    lines = [_wrapped(text), d.clip(f"reward {' + '.join(paid)}", _LONGEST_GUARD) if paid else ""]
     return Edge(source, f"u{transition.to}", "\n".join(filter(None, lines)), transition.guard)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from gndsl_compiler.formats.diagrams import diagram as d
 from gndsl_compiler.formats.diagrams.diagram import Cluster, Diagram, Edge, Node
 from gndsl_compiler.model import GoalNet
-from gndsl_compiler.plan import Goal, Scope, show
+from gndsl_compiler.plan import Goal, Scope, Way, show
 
 _CANDIDATES_LISTED = 15
 
@@ -15,16 +15,19 @@ def net_diagram(net: GoalNet, lit: Collection[str] = (), achieved: Collection[st
     """`lit` and `achieved` hold goals' full names. They change colours and nothing else."""
     diagram = Diagram(net.name)
     scopes = net.flow.scopes
+    optional = {net.flow.places[gate.place].ways[0] for gate in net.flow.gates if gate.optional}
     for name, data in net.graph.nodes(data=True):
         kind, index, around = data["kind"], data["index"], data["scope"]
         own = name.removeprefix(f"{around}.") if around else name
         if kind in ("goal", "event"):
             goal = net.goals[index]
-            colours = d.BLUE if goal.event else d.GREEN
+            colours = d.WHITE if Way("goal", index) in optional else d.GREEN
+            colours = d.BLUE if goal.event else colours
             colours = d.LIT if name in lit else d.ACHIEVED if name in achieved else colours
             node = Node(name, own, "goal", colours, _note(net, goal), goal.event, around)
         elif kind == "composite":
-            diagram.clusters.append(Cluster(name, own, around))
+            label = f"{own} (optional)" if Way("composite", index) in optional else own
+            diagram.clusters.append(Cluster(name, label, around))
             node = Node(name, "start", "circle", d.RED, _note(net, scopes[index]), cluster=name)
         elif kind == "start":
             node = Node(name, kind, "circle", d.GREY, _note(net, scopes[0]))
@@ -44,7 +47,7 @@ def _add_arcs(net: GoalNet, diagram: Diagram) -> None:
         if action := data["action"]:
             targets[source, action].append(target)
         else:
-            diagram.edges.append(Edge(source, target))
+            diagram.edges.append(Edge(source, target, dashed=data.get("after", False)))
     boxes: dict[tuple[str, frozenset[str]], str] = {}
     for (source, action), ends in targets.items():
         key = action, frozenset(ends)
@@ -64,6 +67,9 @@ def _note(net: GoalNet, part: Goal | Scope) -> str:
                 yield f"{word} {show(net.predicates[index])}"
         if part.reward:
             yield f"reward {part.reward:g}"
+        for word, amount in (("reward", part.bonus), ("step", part.step)):
+            if amount:
+                yield f"{word} {show(amount)}"
 
     return " ".join([part.name, *clauses()])
 
