@@ -134,6 +134,8 @@ class Rule:
 
     def pay(self, state: State, achieved: Iterable[Goal | Scope]) -> tuple[float, tuple[int, ...]]:
         """For a step from `state`: the constant `step` clauses, and what else it `earns`."""
+        if not self._pays_by_step and not self.amounts:
+            return 0.0, ()
         paid = [part.bonus for part in achieved]
         if self._pays_by_step:
             goals = [self.goals[goal] for goal in self.next_goals(state)]
