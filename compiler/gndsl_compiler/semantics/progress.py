@@ -105,6 +105,11 @@ class Progress:
         return self.state.status
 
     @property
+    def history(self) -> list[Any]:
+        """What `steps` and each `prev` will be on the coming step, as in a row."""
+        return self._history
+
+    @property
     def next(self) -> list[str]:
         return list(self._stepper.names(self._stepper.rule.next_goals(self.state)))
 

@@ -1,6 +1,7 @@
 """The `qrm` target: the smallest deterministic reward machine that behaves as the net does."""
 
 import operator
+from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 from typing import Literal
 
@@ -31,19 +32,27 @@ class RewardMachine(Automaton):
     target: Literal["qrm"] = "qrm"
 
 
+def classify(
+    net: GoalNet, explorer: Explorer
+) -> tuple[Mapping[State, Sequence[Successor]], list[list[Edge]], list[int]]:
+    """The progress states, and for each in turn its edges and its class of equivalent states."""
+    graph, rounded = explorer.explore(), cache(Rounding(net))
+    numbers = {state: number for number, state in enumerate(graph)}
+
+    def as_edge(successor: Successor) -> Edge:
+        outcome = successor.outcome
+        paid = rounded(outcome.reward), outcome.earns
+        return Edge(successor.guard, paid, numbers[outcome.state])
+
+    edges = [list(map(as_edge, successors)) for successors in graph.values()]
+    return graph, edges, equivalence_classes([state.status for state in graph], edges)
+
+
 def build(net: GoalNet) -> RewardMachine:
     with within_limits(net, "qrm"):
-        explorer, rounded = Explorer(net), cache(Rounding(net))
-        graph = explorer.explore()
+        explorer = Explorer(net)
+        graph, edges, classes = classify(net, explorer)
         numbers = {state: number for number, state in enumerate(graph)}
-
-        def as_edge(successor: Successor) -> Edge:
-            outcome = successor.outcome
-            paid = rounded(outcome.reward), outcome.earns
-            return Edge(successor.guard, paid, numbers[outcome.state])
-
-        edges = [list(map(as_edge, successors)) for successors in graph.values()]
-        classes = equivalence_classes([state.status for state in graph], edges)
         nearest: dict[int, State] = {}
         for state, group in zip(graph, classes, strict=True):
             nearest.setdefault(group, state)
