@@ -9,7 +9,9 @@ import sys
 from collections import Counter
 
 import numpy as np
+import pytest
 
+from gndsl.worlds.facts import Fact, Labelling
 from gndsl_compiler.diff import Alike, Different, compare
 from gndsl_compiler.model import parse_net
 from gndsl_compiler.semantics.batch import BatchRule
@@ -20,43 +22,60 @@ from tests.support.random_nets import every_step, mutant, random_spec, random_tr
 STATUSES = ("running", "succeeded", "failed")
 
 
-def flat(spec, steps):
-    return np.array([[step[name] for name in spec.flags + spec.numbers] for step in steps], float)
+def rows_of(spec, net, batch, steps):
+    """The steps as training stores them, from an environment that shows nothing at reset."""
+    now = {}
+    labelling = Labelling(net.space, lambda fact: Fact(lambda: now.get(fact)))
+    rows = [batch.first_rows(np.array([labelling()]))]
+    for step in steps:
+        now.update(step)
+        features = np.array([labelling()])
+        rows.append(batch.next_rows(rows[-1], features))
+        if len(rows) == 2 and not spec.sets:  # a trace has no reset, so `prev(steps < 2)` is false
+            rows[1] = np.hstack([features, [net.stepper.first_history]])
+    return rows[1:]
 
 
 def run_machine(machine, batch, rows):
     """The transition, reward and status of each step, from the model and the rows alone."""
     truth = [batch.function(expr)(rows) for expr in machine.propositions]
+    amounts = [np.nan_to_num(batch.function(expr)(rows)) for expr in machine.amounts]
     extra = batch.function(machine.step_reward)(rows) if machine.step_reward else [0] * len(rows)
     state = 0
     for index in range(len(rows)):
         transition = machine.transition(state, lambda p, index=index: truth[p][index])
         state = transition.to
-        yield transition, transition.reward + extra[index], machine.states[state].status
+        earned = sum(amounts[amount][index] for amount in transition.earns)
+        yield transition, transition.reward + earned + extra[index], machine.states[state].status
 
 
 def check_traces(spec, traces):
     """Returns how many steps were compared."""
     net, oracle = parse_net(to_text(spec)), Oracle(spec)
-    batch, steps = BatchRule(net), 0
-    machine, mdp = (compile_net(net, target) for target in ("qrm", "daqn"))
+    plan, machine, mdp = (
+        (model := compile_net(net, target)).model_validate_json(model.to_json())
+        for target in ("gnet", "qrm", "daqn")
+    )
+    batch, steps = BatchRule(plan), 0
     for trace in traces:
         expected = oracle.run(trace)
-        features = flat(spec, trace[: len(expected)])
-        rows = [np.hstack([features[:1], [net.stepper.first_history]])]
-        for one in features[1:]:
-            rows.append(batch.next_rows(rows[-1], one[None]))
+        rows = rows_of(spec, net, batch, trace[: len(expected)])
         progress, state = net.start(), np.array([batch.start])
         runs = [run_machine(model, batch, np.vstack(rows)) for model in (machine, mdp)]
         for wanted, step, row, paid, moved in zip(expected, trace, rows, *runs, strict=False):
-            verdict = wanted.reward, wanted.status
+            # Only distances round, so only their sums depend on the order.
+            verdict = pytest.approx(wanted.reward, 0, 1e-12 * bool(spec.sets)), wanted.status
             scalar, batched = progress.step(step), batch.step(state, row)
             state = batched.state
             assert (scalar.reward, scalar.status) == verdict
             assert (batched.reward[0], STATUSES[batched.status[0]]) == verdict
-            assert paid[1:] == moved[1:] == verdict
+            assert paid[1:] == verdict
+            assert moved[1:] == verdict
             assert _bare(scalar.achieved) == _bare(wanted.achieved)
             assert _bare(scalar.next) == _bare(map(".".join, oracle.next_goals(wanted.paths)))
+            names = np.array([goal.name for goal in plan.goals])
+            assert names[batched.achieved[0]].tolist() == scalar.achieved
+            assert names[batch.next_goals(state)[0]].tolist() == scalar.next
             assert [mdp.goals[goal].name for goal in moved[0].achieved] == scalar.achieved
             assert [mdp.goals[goal].name for goal in mdp.states[moved[0].to].next] == scalar.next
             steps += 1
@@ -74,17 +93,22 @@ def check_every_trace(spec):
     models = [compile_net(net, target) for target in ("qrm", "daqn")]
     stepper, queue = net.stepper, [(oracle.start(), net.stepper.rule.start, 0, 0)]
     seen, steps = set(queue), every_step(spec)
+    amounts = {amount: BatchRule(net).function(amount) for amount in models[0].amounts}
     for paths, state, *numbers in queue:
         for step in steps:
             wanted, row = oracle.step(paths, [step]), [float(value) for value in step.values()]
             move, extra = stepper.move(state, row), stepper.step_reward(row)
             verdict = wanted.reward, wanted.status
-            assert (move.reward + extra, move.state.status) == verdict
+            earned = sum(read(row) for read in move.earns)
+            assert (move.reward + earned, move.state.status) == verdict
             following = [wanted.paths, move.state]
             for model, number in zip(models, numbers, strict=True):
                 truth = [step[proposition.name] for proposition in model.propositions]
                 way = model.transition(number, truth.__getitem__)
                 paid = way.reward + (extra if model.step_reward else 0)
+                paid += sum(
+                    amounts[model.amounts[index]](np.array([row]))[0] for index in way.earns
+                )
                 assert (paid, model.states[way.to].status) == verdict
                 following.append(way.to)
             if wanted.status == "running" and tuple(following) not in seen:
@@ -111,7 +135,7 @@ def check_machine(machine):
     while True:
         ids = {}
         keys = [
-            (mine, *((one.reward, classes[one.to]) for one in row))
+            (mine, *((one.reward, tuple(sorted(one.earns)), classes[one.to]) for one in row))
             for mine, row in zip(classes, table, strict=True)
         ]
         finer = [ids.setdefault(key, len(ids)) for key in keys]
@@ -187,10 +211,20 @@ def campaign(seeds):
             spec = random_spec(seed, size=9, flags=5, arithmetic=seed % 2)
             traces = [random_trace(spec, (seed << 8) + n, 20) for n in range(8)]
             counts["steps of random traces"] += check_traces(spec, traces)
+            spec = random_spec(
+                seed, size=7, arithmetic=True, after=True, amounts=True, sets=seed % 2
+            )
+            traces = [random_trace(spec, (seed << 8) + n, 20) for n in range(8)]
+            counts["steps with prerequisites, amounts and sets"] += check_traces(spec, traces)
+            spec = random_spec(seed, size=5, flags=4, after=True, amounts=seed % 2)
+            counts["steps of every trace with prerequisites"] += check_every_trace(spec)
+            check_machine(compile_net(parse_net(to_text(spec)), "qrm"))
             spec = random_spec(seed, size=7, flags=4)
             counts["steps of every trace"] += check_every_trace(spec)
             check_machine(compile_net(parse_net(to_text(spec)), "qrm"))
             spec = random_spec(seed, size=4, flags=2 if seed % 2 else 4, arithmetic=seed % 2)
+            counts["different" if check_diff(spec, mutant(spec, seed)) else "alike"] += 1
+            spec = random_spec(seed, size=4, flags=3, after=True, amounts=seed % 2)
             counts["different" if check_diff(spec, mutant(spec, seed)) else "alike"] += 1
         except Exception as error:
             error.add_note(f"seed {seed}:\n{to_text(spec)}")

@@ -19,6 +19,19 @@ def test_every_trace_of_flags(seed):
     assert check_every_trace(random_spec(seed, size=7)) >= 16
 
 
+@pytest.mark.parametrize("seed", range(400, 450))
+def test_random_traces_with_prerequisites_amounts_and_sets(seed):
+    spec = random_spec(seed, size=5, arithmetic=True, after=seed % 5, amounts=True, sets=seed % 2)
+    assert check_traces(spec, [random_trace(spec, 10 * seed + n, 15) for n in range(4)]) >= 4
+
+
+@pytest.mark.parametrize("seed", range(500, 560))
+def test_every_trace_with_prerequisites(seed):
+    spec = random_spec(seed, size=5, after=True, amounts=seed % 2)
+    assert check_every_trace(spec) >= 16
+    check_machine(compile_net(parse_net(to_text(spec)), "qrm"))
+
+
 @pytest.mark.parametrize("seed", range(200, 280))
 def test_the_machine_is_deterministic_complete_and_minimal(seed):
     spec = random_spec(seed, size=4 if seed % 4 == 0 else 7, arithmetic=seed % 4 == 0)
@@ -30,6 +43,12 @@ def test_diff_agrees_with_brute_force(flags, arithmetic, count):
     specs = [random_spec(seed, size=4, flags=flags, arithmetic=arithmetic) for seed in range(count)]
     lengths = {check_diff(spec, mutant(spec, seed)) for seed, spec in enumerate(specs)}
     assert {None, 1, 2, 3} <= lengths
+
+
+def test_diff_agrees_with_brute_force_on_prerequisites_and_amounts():
+    specs = [random_spec(seed, size=3, flags=3, after=True, amounts=seed % 2) for seed in range(40)]
+    lengths = {check_diff(spec, mutant(spec, seed)) for seed, spec in enumerate(specs)}
+    assert {None, 1, 2} <= lengths
 
 
 @pytest.mark.parametrize("seed", range(300, 330))
