@@ -10,7 +10,7 @@ from harness import Bench, time_command
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT))
 
-from tests.support.large_specs import large_spec  # noqa: E402
+from tests.support.large_specs import ORDERS, crafter_spec, large_spec, prerequisite_spec  # noqa: E402
 
 LONG = [("chain", style) for style in ("flags", "guards", "cells", "near", "arrivals", "levels")]
 LONG += [(flow, "flags") for flow in ("choice", "concurrent", "stages", "forks", "composites")]
@@ -18,6 +18,7 @@ WIDE = [("concurrent", style) for style in ("flags", "guards", "shared", "near",
 WIDE += [(flow, "guards") for flow in ("nested", "composites")]
 # Each of these has two goals to a branch.
 BRANCHING = [(flow, "guards") for flow in ("pairs", "options", "setbacks", "patrols")]
+LISTED = [(order, style) for style in ("flags", "guards") for order in ORDERS]
 
 
 def main() -> None:
@@ -35,6 +36,11 @@ def main() -> None:
             cases.append(
                 (f"{count} {unit}: {flow}, {style}", [large_spec(flow, style, goals)], 2.0)
             )
+    cases.append(("Crafter's 22 achievements", [crafter_spec()], 1.0))
+    for order, style in LISTED[: 1 if bench.quick else None]:
+        for count, most in ((long, 2.0), (wide, 1.0)):
+            what = f"{count} goals with `after`: {order}, {style}"
+            cases.append((what, [prerequisite_spec(order, style, count)], most))
     for what, specs, most in cases:
         seconds = bench.measure(what, partial(lint_time, specs, 1 if bench.quick else 3))
         bench.report(f"{what} (s)", seconds, most=most)

@@ -161,14 +161,15 @@ def test_a_run_up_counts_only_if_it_can_really_be_played(clauses):
 
 def test_a_cost_that_may_favour_failing_is_not_passed_over_when_steps_are_compared():
     text = chain("when x > prev(x) avoid c", "when b") + "rewards { end = 0, step = -1 }"
-    assert codes(text) == ["GN301"]
+    assert codes(text) == ["GN208"]
 
 
 @pytest.mark.parametrize(
     ("flow", "style", "goals", "rewards", "expected"),
     [
         ("chain", "shared", 600, "step = -0.01", ["GN205"]),
-        ("pairs", "guards", 40, "step = -2", ["GN301"]),
+        ("pairs", "guards", 40, "step = -2", ["GN208"]),
+        ("pairs", "guards", 40, "step = -2 * lava", ["GN301"]),
         ("pairs", "guards", 40, "step = -0.001", []),
         ("pairs", "guards", 40, "step = 0.1", ["GN204"]),
     ],

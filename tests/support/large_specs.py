@@ -1,5 +1,6 @@
 """Large correct specs of many shapes, for the linter's tests and its benchmark."""
 
+import random
 from collections.abc import Callable
 
 # How goal number `i` is declared, given that the flags run from f0 to f(n - 1).
@@ -56,9 +57,70 @@ def large_spec(flow, style, n, changes=None):
             f"start -> G{i} & G{i + 1} -> end\n}}"
             for i in range(0, n, 2)
         ]
-    body = "\n".join([*goals, FLOWS[flow](n)])
+    return _with_space("\n".join([*goals, FLOWS[flow](n)]), n)
+
+
+def _with_space(body, n):
     words = set(body.replace("(", " ").replace(")", " ").replace(",", " ").split())
     flags = ["lava", "power", *(f"{letter}{i}" for letter in "fh" for i in range(n))]
     types = {"agent": "pose", "pit": "point", "level": "int"} | dict.fromkeys(flags, "bool")
     space = "".join(f"  {name}: {kind}\n" for name, kind in types.items() if name in words)
     return f"net Large\nspace {{\n{space}}}\n{body}\n"
+
+
+# The goals that goal number `i` comes after.
+ORDERS: dict[str, Callable[[int, random.Random], list[int]]] = {
+    "chain": lambda i, rng: [i - 1] if i else [],
+    "tree": lambda i, rng: [(i - 1) // 2] if i else [],
+    "random": lambda i, rng: rng.sample(range(i), min(i, rng.randint(1, 3))),
+    "narrow": lambda i, rng: rng.sample(range(max(0, i - 8), i), min(i, 2)),
+    "independent": lambda i, rng: [],
+}
+
+
+def prerequisite_spec(order, style, n, changes=None):
+    """`n` goals with `after`. The end needs every other one of those that nothing comes after."""
+    rng = random.Random(0)
+    needs = [ORDERS[order](i, rng) for i in range(n)]
+    lasts = sorted(set(range(n)).difference(*needs), reverse=True)[::2]
+    lists = [", ".join(f"G{i}" for i in some) or "start" for some in (*needs, lasts)]
+    clauses = {i: STYLES[style](i, n) for i in range(n)} | (changes or {})
+    goals = [f"goal G{i} {clause} after {lists[i]}" for i, clause in clauses.items()]
+    return _with_space("\n".join([*goals, f"end after {lists[-1]}"]), n)
+
+
+# Crafter's 22 achievements (Hafner, 2022), each with what it needs first.
+CRAFTER = {
+    "collect_wood": "",
+    "collect_drink": "",
+    "collect_sapling": "",
+    "eat_cow": "",
+    "defeat_zombie": "",
+    "defeat_skeleton": "",
+    "wake_up": "",
+    "place_plant": "collect_sapling",
+    "eat_plant": "place_plant",
+    "place_table": "collect_wood",
+    "make_wood_pickaxe": "place_table",
+    "make_wood_sword": "place_table",
+    "collect_stone": "make_wood_pickaxe",
+    "collect_coal": "make_wood_pickaxe",
+    "place_stone": "collect_stone",
+    "place_furnace": "collect_stone",
+    "make_stone_pickaxe": "collect_stone",
+    "make_stone_sword": "collect_stone",
+    "collect_iron": "make_stone_pickaxe",
+    "make_iron_pickaxe": "collect_iron, collect_coal, place_furnace",
+    "make_iron_sword": "collect_iron, collect_coal, place_furnace",
+    "collect_diamond": "make_iron_pickaxe",
+}
+
+
+def crafter_spec():
+    space = "".join(f'  {name}: int from "info.achievements.{name}"\n' for name in CRAFTER)
+    goals = "".join(
+        f"goal {name.title()} when {name} > 0 after {needs.title() or 'start'} reward 1\n"
+        for name, needs in CRAFTER.items()
+    )
+    head = f"net Crafter keep health > 0\nspace {{\n  health: int\n{space}}}\n"
+    return f"{head}{goals}end after Collect_Diamond\n"

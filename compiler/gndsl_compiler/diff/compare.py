@@ -79,7 +79,8 @@ def compare(old: GoalNet, new: GoalNet, *, single_flags_first: bool = False) -> 
                     result = again if isinstance(again, Different) else result
                 if isinstance(result, Different):
                     return result
-                doubt = doubt or (result if isinstance(result, Undecided) else None)
+                if isinstance(result, Undecided) and not question.single_flags:
+                    doubt = doubt or result
             return doubt or Alike()
     except TooLarge as error:
         return Undecided(f"the specs are too large to compare: {error}")

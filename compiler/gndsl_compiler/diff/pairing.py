@@ -21,7 +21,8 @@ class Pairing:
         for feature in (*old.space, *new.space):
             readers.setdefault(feature.fact, []).append(feature)
         # A spec refuses a name that it lacks, so only a name that means the same in both will do.
-        self._unnamed = {feature.fact for feature in set(old.space) ^ set(new.space)}
+        ours, theirs = ({(f.fact, f.name, f.type, f.values) for f in n.space} for n in (old, new))
+        self._unnamed = {fact for fact, *_ in ours ^ theirs}
         for fact in sorted(self._unnamed):
             first, *others = kinds = list(dict.fromkeys(one.type for one in readers[fact]))
             if others and set(kinds) not in _COMPATIBLE:

@@ -5,12 +5,12 @@ from copy import copy
 from typing import NamedTuple
 
 from gndsl_compiler.diff.pairing import Pairing
-from gndsl_compiler.plan import Expr, walk
+from gndsl_compiler.diff.payments import Payments
+from gndsl_compiler.plan import Expr, Goal, Scope, amounts, walk
 from gndsl_compiler.semantics.rule import Outcome, State
 from gndsl_compiler.semantics.symbolic import Explorer
 from gndsl_compiler.semantics.symbolic_logic import Guard, Propositions, spelling
 from gndsl_compiler.semantics.symbolic_search import Edge
-from gndsl_compiler.targets.rewards import Rounding
 
 Pair = tuple[State, State]
 # Where a step leads. None is a step on which the two pay differently or end differently.
@@ -34,16 +34,16 @@ class Product:
 
     def __init__(self, pairing: Pairing) -> None:
         old, new = pairing.old, pairing.new
-        self._steps = old.rewards.step, new.rewards.step
-        self._same_step = spelling(old.rewards.step) == spelling(new.rewards.step)
-        self._paid = () if self._same_step else self._steps
+        self._paid = [
+            amount for plan in (old, new) for amount in (plan.rewards.step, *amounts(plan))
+        ]
         counted = (part.args[0] for one in self._paid for part in walk(one) if part.op == "number")
         self.propositions = Propositions([*old.predicates, *new.predicates, *counted])
         self.propositions.add_pasts()
         self._old, self._new = Explorer(old, self.propositions), Explorer(new, self.propositions)
         self.start = self._old.rule.start, self._new.rule.start
-        self.rounded = Rounding(old, new)
-        self._pay_differs: dict[tuple[float, float], Guard] = {}
+        self._payments = Payments(old, new, self.propositions)
+        self.rounded = self._payments.rounded
         self._edges: dict[Pair, Edges] = {}
         self._allowed, self._terminates = self.propositions.true, False
 
@@ -71,7 +71,7 @@ class Product:
 
     def same_net(self) -> bool:
         """Whether only names and spelling differ, which needs no state to be listed."""
-        return self._same_step and _shape(self._old) == _shape(self._new)
+        return _shape(self._old) == _shape(self._new)
 
     def edges(self, state: Pair, given: Guard) -> Iterator[Edge[Pair, None]]:
         """The steps out of a pair of running states, without those that end both alike."""
@@ -103,45 +103,23 @@ class Product:
     def _differs(self, ours: Outcome, theirs: Outcome) -> Guard:
         if ours.state.status != theirs.state.status:
             return self.propositions.true
-        if (pays := (ours.reward, theirs.reward)) not in self._pay_differs:
-            self._pay_differs[pays] = self._find_where_pay_differs(*pays)
-        return self._pay_differs[pays]
-
-    def _find_where_pay_differs(self, ours: float, theirs: float) -> Guard:
-        propositions, differs = self.propositions, self.propositions.false
-        for our_guard, our_pay in self._payments(self._steps[0], ours):
-            for their_guard, their_pay in self._payments(self._steps[1], theirs):
-                unequal = propositions.true if our_pay != their_pay else propositions.false
-                if not our_pay.op == their_pay.op == "const":
-                    unequal = propositions.guard(Expr("ne", "bool", (our_pay, their_pay)))
-                differs |= our_guard & their_guard & unequal
-        return differs
-
-    def _payments(self, step: Expr, fixed: float) -> list[tuple[Guard, Expr]]:
-        """What a step can pay, and when. A `step` reward that both specs share is left out."""
-        always = self.propositions.true
-        if self._same_step:
-            return [(always, self._number(fixed))]
-        if step.value is not None:
-            return [(always, self._number(fixed + step.value))]
-        present = self.propositions.guard(Expr("exists", "bool", (step,)))
-        whole = Expr("add", "float", (step, self._number(fixed)))
-        return [(present, whole), (~present, self._number(fixed))]
-
-    def _number(self, value: float) -> Expr:
-        return Expr("const", "float", value=self.rounded(value))
+        return self._payments.differ(ours, theirs)
 
 
 def _shape(explorer: Explorer) -> Hashable:
     """All that the step rule reads from a plan, with guards in place of predicates."""
     plan, flow = explorer.plan, explorer.plan.flow
 
-    def guards(*predicates: int | None) -> tuple[Guard | None, ...]:
-        return tuple(None if index is None else explorer.predicate(index) for index in predicates)
+    def clauses(part: Goal | Scope, *when: int) -> Hashable:
+        predicates = (*when, part.avoid, part.keep)
+        guards = (None if index is None else explorer.predicate(index) for index in predicates)
+        amounts = (amount and spelling(amount) for amount in (part.step, part.bonus))
+        return *guards, *amounts, part.reward, part.after
 
     return (
-        tuple((guards(g.when, g.avoid, g.keep), g.reward, g.scope, g.after) for g in plan.goals),
-        tuple((guards(s.avoid, s.keep), s.reward, s.parent, s.start, s.after) for s in flow.scopes),
+        tuple((clauses(goal, goal.when), goal.scope) for goal in plan.goals),
+        tuple((clauses(scope), scope.parent, scope.start) for scope in flow.scopes),
         tuple((p.scope, tuple((way.kind, way.index) for way in p.ways)) for p in flow.places),
-        (flow.splits, flow.syncs, plan.rewards.end, plan.rewards.fail),
+        (flow.splits, flow.syncs, flow.gates),
+        (plan.rewards.end, plan.rewards.fail, spelling(plan.rewards.step)),
     )

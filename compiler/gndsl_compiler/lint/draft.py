@@ -44,6 +44,7 @@ def draft(checked: Checked) -> Draft | None:
             whole &= statement.keyword.text in _APART_FROM_FLOWS
         elif isinstance(statement, tree.FlowDecl):
             whole &= not any(_holds(statement.flow.span, error) for error in errors)
+    whole &= not any(_holds(span, error) for span in net.spans.gates for error in errors)
     plan = Variant.of(net)
     goals = tuple(
         replace(goal, when=plan.free_predicate()) if net.predicates[goal.when].value == 0 else goal
@@ -52,6 +53,7 @@ def draft(checked: Checked) -> Draft | None:
     flow = net.flow
     if not whole:
         flow = replace(flow, places=tuple(Place(place.scope, ()) for place in flow.places))
+        flow = replace(flow, gates=())
     net = replace(net, space=plan.space, predicates=plan.predicates, goals=goals, flow=flow)
     return Draft(replace(net, scenarios=()), whole)
 

@@ -7,12 +7,15 @@ from typing import NamedTuple
 from gndsl_compiler.diagnostics import Severity, Span
 from gndsl_compiler.lint.analysis.behaviour import Behaviour, study
 from gndsl_compiler.lint.analysis.logic import Logic
+from gndsl_compiler.lint.analysis.loops import Loop, paying_loops
 from gndsl_compiler.lint.analysis.pay import Pay
 from gndsl_compiler.lint.analysis.predicates import check_predicates
 from gndsl_compiler.lint.analysis.record import Move, Trail
 from gndsl_compiler.lint.analysis.shape import Shape
 from gndsl_compiler.model import GoalNet
 from gndsl_compiler.model.names import Symbol
+from gndsl_compiler.plan import Expr, Goal, Scope
+from gndsl_compiler.semantics.rule import State
 from gndsl_compiler.semantics.symbolic_facts import SharedFacts
 from gndsl_compiler.semantics.symbolic_restate import normalised
 
@@ -52,6 +55,32 @@ class Subject:
         if plan == self.plan:
             return study(self.shape, self.logic, self.pay)
         return study(Shape(plan), Logic(plan), self.pay)
+
+    @cached_property
+    def paying_loops(self) -> list[Loop]:
+        """Those that can pay more than `end` before a deadline comes."""
+        record, least = self.behaviour.record, self.pay.least
+        return [
+            loop
+            for loop in (paying_loops(record, least) if record.succeeds and self.pay.varies else ())
+            if loop.pay(least) * min(move.until for move in loop.lap) / len(loop.lap)
+            > self.net.rewards.end
+        ]
+
+    @cached_property
+    def step_clauses(self) -> dict[str, Expr]:
+        """Every `step`, by its owner."""
+        return self._steps_of([*self.plan.goals, *self.plan.flow.scopes])
+
+    def steps_paid(self, state: State) -> dict[str, Expr]:
+        """The `step` clauses that a step from this state pays, by their owners."""
+        plan, lineage = self.plan, self.shape.rule.lineage
+        goals = [plan.goals[goal] for goal in self.shape.choices(state)]
+        around = sorted({scope for goal in goals for scope in lineage[goal.scope]})
+        return self._steps_of([*goals, *(plan.flow.scopes[scope] for scope in around)])
+
+    def _steps_of(self, parts: list[Goal | Scope]) -> dict[str, Expr]:
+        return {"": self.plan.rewards.step} | {part.name: part.step for part in parts if part.step}
 
     @cached_property
     def _collisions(self) -> set[Trail]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import z3
 
-from gndsl_compiler.plan import WIDTHS, Expr, Feature
-from gndsl_compiler.semantics.solver_terms import Encoding, Term
+from gndsl_compiler.plan import SETS, WIDTHS, Expr, Feature
+from gndsl_compiler.semantics.solver_terms import Encoding, Term, Variable
 from gndsl_compiler.semantics.symbolic_logic import Guard, Propositions
 
 Verdict = Literal["possible", "impossible", "unknown"]
@@ -31,6 +32,8 @@ def plain_value(feature: Feature) -> Any:
     """A value for a feature that does not matter."""
     if feature.type == "enum":
         return feature.values[0]
+    if feature.type in SETS:
+        return []
     width = WIDTHS[feature.type]
     return False if feature.type == "bool" else 0 if width == 1 else [0] * width
 
@@ -96,6 +99,9 @@ class Solver:
             return True
 
         variables = [one for one in encoding.variables.values() if one.present is not None]
+        for members in encoding.sets.values():
+            prefer(members.count <= len(members.witnesses))
+            variables.append(Variable([*chain(*members.witnesses)], members.present))
         if not prefer(*(one.present for one in variables)) and length == 1:
             for one in variables:
                 prefer(one.present)
@@ -146,6 +152,11 @@ def _is_plain(value: Term) -> bool:
     return not z3.is_algebraic_value(value) and (1024 % denominator == 0 or 1000 % denominator == 0)
 
 
+def _numbers(model: Any, parts: list[Term]) -> list[float]:
+    exact = [_fraction(model.eval(part, True)) for part in parts]
+    return [int(n) if n.denominator == 1 or abs(n) > 2**53 else float(n) for n in exact]
+
+
 def _steps(
     encoding: Encoding, space: dict[str, Feature], model: Any, length: int
 ) -> tuple[Step, ...]:
@@ -161,7 +172,11 @@ def _steps(
         elif space[name].type == "enum":
             steps[step][name] = encoding.words[values[0].as_long()]
         else:
-            exact = [_fraction(value) for value in values]
-            numbers = [int(n) if n.denominator == 1 or abs(n) > 2**53 else float(n) for n in exact]
+            numbers = _numbers(model, parts)
             steps[step][name] = numbers if len(numbers) > 1 else numbers[0]
+    for (name, step), members in encoding.sets.items():
+        if 0 <= step < length:
+            count = model.eval(members.count, True).as_long()
+            points = members.filled(count, [_numbers(model, one) for one in members.witnesses])
+            steps[step][name] = points if z3.is_true(model.eval(members.present, True)) else None
     return steps

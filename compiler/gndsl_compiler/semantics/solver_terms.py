@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import z3
 
-from gndsl_compiler.plan import COMPONENTS, WIDTHS, Expr, Feature
+from gndsl_compiler.plan import COMPONENTS, SETS, WIDTHS, Expr, Feature
+from gndsl_compiler.semantics.solver_sets import Measurement, Members, differs, square
 from gndsl_compiler.semantics.symbolic_logic import Guard, Propositions
 
 # z3 has no type annotations.
@@ -76,14 +77,24 @@ class Encoding:
         binary: bool = False,
     ) -> None:
         self._context, self._space, self._propositions = context, space, propositions
-        self.facts: list[Term] = []
+        self._facts: list[Term] = []
+        self.sets: dict[tuple[str, int], Members] = {}
+        self._measurements: dict[
+            tuple[bool, tuple[Expr, ...], int], tuple[Measurement, Number]
+        ] = {}
         self.variables: dict[tuple[str, int], Variable] = {}
         # Enumerations are numbered together, since their values are compared by name.
         self.words = list(dict.fromkeys(word for one in space.values() for word in one.values))
         self._first, self._binary = first, binary
         self._truths: dict[tuple[Expr | Guard, int], Term] = {}
         if first is None:
-            self.facts.append(self.steps(0) >= 1)
+            self._facts.append(self.steps(0) >= 1)
+
+    @property
+    def facts(self) -> list[Term]:
+        parts: list[Members | Measurement] = [one for one, _ in self._measurements.values()]
+        parts += self.sets.values()
+        return [*self._facts, *(fact for part in parts for fact in part.facts())]
 
     def steps(self, step: int) -> Term:
         if self._first is not None:
@@ -127,11 +138,17 @@ class Encoding:
                 return z3.Not(self.truth(args[0], step))
             case "and" | "or":
                 return (z3.And if op == "and" else z3.Or)([self.truth(arg, step) for arg in args])
+            case "exists" if args[0].type in SETS:
+                members, needs = self._members(args[0], step)
+                return z3.And(*needs, members.count > 0)
             case "exists":
                 return z3.And(*_needs(self._position(args[0], step)), self._context)
         compare = getattr(operator, op)
         if args[0].type == "bool":
             return compare(self.truth(args[0], step), self.truth(args[1], step))
+        if any(arg.type in SETS for arg in args):
+            least, needs = self._measured(expr, step)
+            return z3.And(*needs, compare(least, 0))
         if any(arg.op == "distance" for arg in args):
             # Comparing squares spares the solver a square root.
             left, right = ([self._signed_square(arg, step)] for arg in args)
@@ -160,7 +177,7 @@ class Encoding:
             present = None if feature.type == "bool" else z3.Bool(f"{name}?", context)
             if feature.type == "enum":
                 options = [parts[0] == self.words.index(word) for word in feature.values]
-                self.facts.append(z3.Or(options))
+                self._facts.append(z3.Or(options))
             self.variables[feature.name, step] = Variable(parts, present)
         return self.variables[feature.name, step]
 
@@ -171,9 +188,38 @@ class Encoding:
         if expr.op != "distance":
             term, needs = self._numbers(expr, step)[0]
             return Number(z3.simplify(term * z3.Abs(term)), needs)
+        if any(arg.type in SETS for arg in expr.args):
+            return self._measured(expr, step)
         left, right = (self._position(arg, step) for arg in expr.args)
-        gaps = [a.term - b.term for a, b in zip(left, right, strict=True)]
-        return Number(z3.Sum([gap * gap for gap in gaps]), _needs(left + right))
+        total = square([one.term for one in left], [one.term for one in right])
+        return Number(total, _needs(left + right))
+
+    def _members(self, expr: Expr, step: int) -> tuple[Members, tuple[Term, ...]]:
+        """A set, and what it needs to be present."""
+        if expr.op == "prev":
+            members, needs = self._members(expr.args[0], self._before(step))
+            return members, (*needs, self._has_past(step))
+        if (key := (expr.name or "", step)) not in self.sets:
+            self.sets[key] = Members(self._space[key[0]], f"{key[0]}@{step}", self._context)
+        return self.sets[key], (self.sets[key].present,)
+
+    def _measured(self, expr: Expr, step: int) -> Number:
+        """For the closest pair: the square of their distance, or for `==` whether they differ."""
+        if (key := (expr.op == "distance", expr.args, step)) not in self._measurements:
+            sides: list[list[Term] | Members] = []
+            needs: list[Term] = []
+            for arg in expr.args:
+                if arg.type in SETS:
+                    members, own = self._members(arg, step)
+                    sides.append(members)
+                    needs += [*own, members.count > 0]
+                else:
+                    point = self._position(arg, step)
+                    sides.append([one.term for one in point])
+                    needs += _needs(point)
+            measurement = Measurement(sides, square if expr.op == "distance" else differs)
+            self._measurements[key] = measurement, Number(measurement.least, tuple(needs))
+        return self._measurements[key][1]
 
     def _numbers(self, expr: Expr, step: int) -> list[Number]:
         """One number, or two or three for a point or pose."""
@@ -202,10 +248,13 @@ class Encoding:
                 return [self._numbers(arg, step)[0] for arg in args]
             case "x" | "y" | "z" | "heading":
                 return [self._numbers(args[0], step)[COMPONENTS[op]]]
+            case "count":
+                members, needs = self._members(args[0], step)
+                return [Number(members.count, needs)]
             case "distance":
-                square, needs = self._signed_square(expr, step)
-                root = z3.Real(f"root {square.get_id()}", context)
-                self.facts += [root >= 0, root * root == square]
+                total, needs = self._signed_square(expr, step)
+                root = z3.Real(f"root {total.get_id()}", context)
+                self._facts += [root >= 0, root * root == total]
                 return [Number(root, needs)]
         operands = [self._numbers(arg, step)[0] for arg in args]
         return [Number(_ARITHMETIC[op](*(one.term for one in operands)), _needs(operands))]

@@ -96,7 +96,7 @@ def _common(group: list[Feature], number: int) -> Feature:
         # A flag can read an index, but no name.
         names = [word for word in values if "bool" not in kinds and all(word in o for o in lists)]
         values = (*names, *(f"{_INDEX}{index}" for index in range(len(values))))
-    return Feature(str(number), kind, group[0].fact, values)
+    return Feature(str(number), kind, group[0].fact, values, most=min(one.most for one in group))
 
 
 def _source(expr: Expr) -> Expr:

@@ -11,10 +11,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
+from typing import TypeVar
 
-from gndsl_compiler.plan import Expr, Op, Plan, Variant, a_step_earlier
+from gndsl_compiler.plan import Expr, Goal, Op, Plan, Scope, Variant, a_step_earlier
 from gndsl_compiler.semantics.evaluate import constant_value
 from gndsl_compiler.semantics.symbolic_facts import SharedFacts
+
+_Part = TypeVar("_Part", Goal, Scope)
 
 _LARGEST = 2**52
 _LINEAR = ("const", "add", "neg", "mul", "div")
@@ -33,13 +36,18 @@ def normalised(
     def moved(expr: Expr) -> Expr:
         return facts.translated(expr, space) if facts else expr
 
+    def paying(part: _Part) -> _Part:
+        if not part.step and not part.bonus:
+            return part
+        step, bonus = (amount and moved(amount) for amount in (part.step, part.bonus))
+        return replace(part, step=step, bonus=bonus)
+
     found.predicates = tuple(restated(moved(predicate)) for predicate in plan.predicates)
     if facts:
         found.space = facts.space
         found.rewards = replace(plan.rewards, step=moved(plan.rewards.step))
-        found.goals = tuple(
-            replace(goal, toward=None) if goal.toward else goal for goal in plan.goals
-        )
+        found.goals = tuple(replace(paying(goal), toward=None) for goal in plan.goals)
+        found.flow = replace(plan.flow, scopes=tuple(map(paying, plan.flow.scopes)))
     return found, [restated(moved(predicate)) for predicate in extra]
 
 

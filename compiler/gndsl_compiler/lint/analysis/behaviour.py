@@ -27,6 +27,7 @@ from gndsl_compiler.lint.analysis.witness_search import find_witnesses
 from gndsl_compiler.lint.analysis.work import allowance, is_listable
 from gndsl_compiler.semantics.rule import SUCCESS
 
+FAILING_NEVER_PAYS = "failing never pays more than success"
 # Records of all that can happen to a goal, or with None to `end`.
 Bounds = Callable[[int | None], Iterator[Record]]
 
@@ -67,14 +68,14 @@ def study(shape: Shape, logic: Logic, pay: Pay) -> Behaviour:
     if whole and whole.exact:
         _note_fresh_starts(whole, logic)
         return _judge(whole, lambda _: iter([whole]), lambda _: False)
-    player = Player(Record(shape), logic)
+    player = Player(Record(shape), logic, pay)
     record, outer = player.record, Approximation(whole) if whole else of_flows(shape)
     _note_fresh_starts(record, logic)
-    find_witnesses(player, outer, pay)
+    find_witnesses(player, outer)
     bounds = (lambda _: iter([whole])) if whole else Slices(shape, whole=not listable).around
     behaviour = _judge(record, bounds, Deadlines(shape, logic).rule_out)
     if not record.faulty():
-        behaviour.doubts += [(None, claim) for claim in _open_claims(player, outer, pay)]
+        behaviour.doubts += [(None, claim) for claim in _open_claims(player, outer)]
     return behaviour
 
 
@@ -87,9 +88,9 @@ def _note_fresh_starts(record: Record, logic: Logic) -> None:
             record.fresh.add(goal)
 
 
-def _open_claims(player: Player, outer: Approximation, pay: Pay) -> Iterator[str]:
+def _open_claims(player: Player, outer: Approximation) -> Iterator[str]:
     """What the over-approximation puts in doubt, and no witness has shown to be false."""
-    real = player.record
+    real, pay = player.record, player.pay
     if (outer.record.faulty() or outer.stuck() or not outer.complete) and not real.deadlocks():
         yield "its paths never collide, deadlock or get left behind"
     if not real.succeeds:
@@ -98,11 +99,13 @@ def _open_claims(player: Player, outer: Approximation, pay: Pay) -> Iterator[str
         "no loop pays more than finishing": lambda one: loops.paying_loops(one, pay.least),
         "every loop can be left for `end`": lambda one: loops.endless_loops(one, one.hopeless()),
     }
+    if real.shape.plan.flow.gates:
+        searches.popitem()  # beside an `after` list, a loop of the flows need not lead to `end`
     for claim, search in searches.items() if real.shape.has_loop else ():
         if any(search(outer.record)) and not any(search(real)):
             yield claim
     if pay.costs_may_favour_failing(player.best_success):
-        yield "failing never pays more than success"
+        yield FAILING_NEVER_PAYS
 
 
 def _judge(record: Record, bounds: Bounds, too_late: Callable[[int | None], bool]) -> Behaviour:

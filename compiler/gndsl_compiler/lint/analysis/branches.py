@@ -66,11 +66,14 @@ def extent(shape: Shape, first: int) -> tuple[set[int], set[int]]:
     return places, waits
 
 
-class _Editor:
+class Editor:
+    """Makes a plan like another, in which each part keeps its number."""
+
     def __init__(self, shape: Shape) -> None:
         self.plan, flow = Variant.of(shape.plan), shape.plan.flow
         self.goals, self.places = list(shape.plan.goals), list(flow.places)
         self.splits, self.syncs = list(flow.splits), list(flow.syncs)
+        self.gates = list(flow.gates)
 
     def place(self, scope: int, *goals: int) -> int:
         self.places.append(Place(scope, tuple(Way("goal", goal) for goal in goals)))
@@ -93,7 +96,8 @@ class _Editor:
 
     def shape(self) -> Shape:
         places, splits, syncs = tuple(self.places), tuple(self.splits), tuple(self.syncs)
-        self.plan.flow = replace(self.plan.flow, places=places, splits=splits, syncs=syncs)
+        flow, gates = self.plan.flow, tuple(self.gates)
+        self.plan.flow = replace(flow, places=places, splits=splits, syncs=syncs, gates=gates)
         self.plan.goals = tuple(self.goals)
         return Shape(self.plan)
 
@@ -105,7 +109,7 @@ def one_branch_at_a_time(shape: Shape) -> tuple[Shape, dict[int, int]]:
     """
     joins: dict[int, int] = {}
     while found := bundles(shape):
-        editor = _Editor(shape)
+        editor = Editor(shape)
         for bundle in found:
             scope = editor.places[bundle.branches[0].first].scope
             first, last, rest = editor.place(scope), editor.place(scope), len(editor.goals)
@@ -124,7 +128,7 @@ def one_branch_at_a_time(shape: Shape) -> tuple[Shape, dict[int, int]]:
 def only_branches_of(shape: Shape, found: list[Bundle], goals: Collection[int]) -> Shape:
     """Keeps the branches that hold `goals`. For the rest of a bundle stand two goals, by which
     it can be done, undone or closed on any step."""
-    editor = _Editor(shape)
+    editor = Editor(shape)
     wanted = {shape.plan.goals[goal].after for goal in goals}
     owners = {goal.after: index for index, goal in enumerate(shape.plan.goals)}
     gone: set[int] = set()

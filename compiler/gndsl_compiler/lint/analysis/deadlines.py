@@ -1,9 +1,10 @@
 """Proves by counting that a deadline is too short, where the states are too many to list.
 
 Some goals lie on every way to a target: its dominators, with the union taken at a synchronisation
-(a must analysis, as in Kildall, 1973). Two of them need different steps if one comes before the
-other, or if their predicates exclude one another. By the pigeonhole principle, a clique of n such
-goals needs n steps. So thirty concurrent goals `agent == (i, 0)` cannot meet `avoid steps > 29`.
+or an `after` list (a must analysis, as in Kildall, 1973). Two of them need different steps if one
+comes before the other, or if their predicates exclude one another. By the pigeonhole principle, a
+clique of n such goals needs n steps. So thirty concurrent goals `agent == (i, 0)` cannot meet
+`avoid steps > 29`.
 """
 
 from collections import deque
@@ -12,7 +13,7 @@ from itertools import combinations
 from operator import and_, or_
 
 from gndsl_compiler.lint.analysis.heuristic_solver import Wish
-from gndsl_compiler.lint.analysis.logic import Logic
+from gndsl_compiler.lint.analysis.logic import Logic, number
 from gndsl_compiler.lint.analysis.shape import Shape
 from gndsl_compiler.plan import STEPS, Expr, features_read
 from gndsl_compiler.semantics.symbolic_clock import reads_history, turning_points
@@ -24,11 +25,12 @@ _MOST_QUESTIONS = 5_000
 def necessary_goals(shape: Shape) -> dict[int, int]:
     """For each place that the flows lead to, the goals on every way there, as a set of bits."""
     flow, owners = shape.plan.flow, {g.after: 1 << i for i, g in enumerate(shape.plan.goals)}
-    syncs = {sync.after: sync for sync in flow.syncs}
+    joins = {sync.after: sync.branches for sync in flow.syncs}
+    joins |= {gate.place: tuple((need,) for need in gate.needs) for gate in flow.gates}
     found, queue = {shape.start: 0}, deque([shape.start])
     while queue:
         for place in shape.onward[queue.popleft()]:
-            branches = syncs[place].branches if place in syncs else [tuple(shape.back[place])]
+            branches = joins.get(place) or [tuple(shape.back[place])]
             known = [[found[one] for one in branch if one in found] for branch in branches]
             if all(known):
                 goals = reduce(or_, (reduce(and_, some) for some in known), owners.get(place, 0))
@@ -78,7 +80,7 @@ class Deadlines:
         """Whether the goal cannot be achieved on this step or any later one."""
 
         def since(first: int) -> Wish:
-            return Expr("ge", "bool", (STEPS, Expr("const", "int", value=float(first)))), True
+            return Expr("ge", "bool", (STEPS, number(first))), True
 
         if self._logic.possible([*self._wishes(goal), since(step)]) == "impossible":
             return True

@@ -9,16 +9,19 @@ A guess proves something only once the evaluator agrees with it, and a miss prov
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gndsl_compiler.plan import STEPS, WIDTHS, Expr, Plan, features_read
+from gndsl_compiler.lint.analysis.set_edits import Points, members_of, other_sets
+from gndsl_compiler.plan import POINTS, SETS, STEPS, WIDTHS, Expr, Plan, features_read
 from gndsl_compiler.semantics.evaluate import SCALAR, Evaluator, Reader
 from gndsl_compiler.semantics.layout import RowLayout
+from gndsl_compiler.semantics.values import flatten
 
-Row = list[float]
+# Floats, and for each set an array.
+Row = list[Any]
 # A condition, and whether it should hold.
 Wish = tuple[Expr, bool]
-_Edit = Iterable[tuple[int, float]]
+_Edit = Iterable[tuple[int, Any]]
 
 _TRIES = 8
 _REFUSALS = 3
@@ -35,7 +38,7 @@ class _Compiled(NamedTuple):
 
 class Guesser:
     def __init__(self, plan: Plan, extra: Iterable[Expr] = ()) -> None:
-        self.layout = RowLayout.of(plan, [STEPS, *extra])
+        self.layout = RowLayout.of(plan, [STEPS, *extra], whole_sets=True)
         self.clock = self.layout.columns(STEPS)[0]
         self.evaluator = Evaluator(self.layout, SCALAR)
         self._space = {feature.name: feature for feature in plan.space}
@@ -46,7 +49,10 @@ class Guesser:
         # The first step of a trace on which little happens: flags are false, and points far apart.
         self.plain: Row = []
         for index, feature in enumerate(plan.space, 1):
-            width = WIDTHS[feature.type]
+            width = WIDTHS[SETS.get(feature.type, feature.type)]
+            if feature.type in SETS:
+                self.plain += flatten(feature, [[index * _FAR] * width])
+                continue
             self.plain += [index * _FAR if width > 1 else 0.0] * width
         self.plain += [math.nan] * (self.layout.width - len(self.plain))
         self.plain[self.clock] = 1.0
@@ -117,9 +123,11 @@ class Guesser:
     def _edits(self, atom: Expr, row: Row) -> Iterator[_Edit]:
         parts = list(_present_parts(atom))
         for part in parts:
-            if part.op in ("eq", "ne", "distance") and WIDTHS[part.args[0].type] > 1:
+            if any(arg.type in SETS for arg in part.args):
+                yield from self._set_edits(part, atom, row)
+            if part.op in ("eq", "ne", "distance") and WIDTHS.get(part.args[0].type) != 1:
                 yield from self._placings(part, atom, row)
-        features = [part for part in parts if part.op == "feature"]
+        features = [part for part in parts if part.op == "feature" and part.type not in SETS]
         for feature in features:
             columns = self.layout.columns(feature)
             if feature.type in ("bool", "enum"):
@@ -137,24 +145,45 @@ class Guesser:
             yield [(column, math.nan) for column in self.layout.columns(feature)]
 
     def _placings(self, pair: Expr, atom: Expr, row: Row) -> Iterator[_Edit]:
-        """Puts one point on the other, far from it, and about as far as each constant says."""
+        for moved, fixed in (pair.args, pair.args[::-1]):
+            if moved.op == "feature" and moved.type in POINTS:
+                for place in self._places(fixed, atom, row):
+                    yield list(zip(self.layout.columns(moved), place, strict=False))
+
+    def _set_edits(self, part: Expr, atom: Expr, row: Row) -> Iterator[_Edit]:
+        for moved, fixed in dict.fromkeys(
+            [(part.args[0], part.args[-1]), (part.args[-1], part.args[0])]
+        ):
+            if moved.op == "feature" and moved.type in SETS:
+                feature, columns = self._space[moved.name or ""], self.layout.columns(moved)
+                now, axes = members_of(row[columns.start : columns.stop]), WIDTHS[SETS[moved.type]]
+                places = (
+                    [] if fixed is moved else [p[:axes] for p in self._places(fixed, atom, row)]
+                )
+                root = len(now)
+                if part.op == "count" and now:
+                    root = math.floor(self._root(atom, columns.start, row))
+                spare = members_of(self.plain[columns.start : columns.stop])[0][0]
+                for edit in other_sets(feature, now, spare, (root, root + 1, root - 1, 1), places):
+                    yield list(zip(columns, edit, strict=True))
+
+    def _places(self, fixed: Expr, atom: Expr, row: Row) -> Points:
+        """On a point or a set's first member, far from it, and as far as each constant says."""
         radii = [arg.value for arg in atom.args if arg.value]
         gaps = [
             0.0,
             _FAR / 2,
             *(radius * share for radius in radii for share in (1, 0.9, -0.9, 1.1)),
         ]
-        for moved, fixed in (pair.args, pair.args[::-1]):
-            if moved.op == "feature":
-                x, *rest = (read(row) for read in self.evaluator.components(fixed))
-                if all(map(math.isfinite, (x, *rest))):
-                    for gap in gaps:
-                        yield list(zip(self.layout.columns(moved), (x + gap, *rest), strict=False))
+        values = [read(row) for read in self.evaluator.components(fixed)]
+        points = members_of(values)[:1] if fixed.type in SETS else [values]
+        found = [[x + gap, *rest] for x, *rest in points for gap in gaps]
+        return [place for place in found if all(map(math.isfinite, place))]
 
     def _root(self, atom: Expr, column: int, row: Row) -> float:
         """The column's value at which the two sides would meet, if they were linear in it."""
-        value = row[column]
-        if len(atom.args) == 2 and WIDTHS[atom.args[0].type] == 1:
+        value: float = row[column]
+        if len(atom.args) == 2 and WIDTHS.get(atom.args[0].type) == 1:
             left, right = map(self.reader, atom.args)
             gap, later = (
                 left(one) - right(one) for one in (row, _edited(row, [(column, value + 1)]))

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gndsl_compiler.lint.analysis.heuristic_solver import Guesser, Row, Wish
-from gndsl_compiler.plan import POINTS, STEPS, Expr, Plan, walk
+from gndsl_compiler.plan import POINTS, SETS, STEPS, Expr, Plan, walk
 from gndsl_compiler.semantics.symbolic_clock import deadline, reads_history, turning_points
 from gndsl_compiler.semantics.values import FeatureError, flatten
 
@@ -68,8 +68,8 @@ class Logic:
         """The first of these steps on which the wishes can be met, given a past that suits."""
 
         def can_by(last: int) -> bool:
-            after = Expr("ge", "bool", (STEPS, _number(steps.start)))
-            before = Expr("le", "bool", (STEPS, _number(last)))
+            after = Expr("ge", "bool", (STEPS, number(steps.start)))
+            before = Expr("le", "bool", (STEPS, number(last)))
             return self._solver.possible(_all_of(wishes), after, before) == "possible"
 
         if can_by(steps[0]):
@@ -89,13 +89,15 @@ class Logic:
         if expr.op != "prev" or expr.type == "enum":
             return
         parts = [expr]
-        if expr.type in POINTS:
+        if expr.type in SETS:
+            parts = [Expr("count", "int", (expr,))]
+        elif expr.type in POINTS:
             parts = [Expr("x", "float", (expr,)), Expr("y", "float", (expr,))]
         for part, column in zip(parts, self.guesser.layout.columns(expr), strict=False):
             if expr.type == "bool":
                 yield part, row[column] > 0
             elif math.isfinite(row[column]):
-                yield Expr("eq", "bool", (part, _number(row[column]))), True
+                yield Expr("eq", "bool", (part, number(row[column]))), True
             else:
                 yield Expr("exists", "bool", (part,)), False
 
@@ -114,7 +116,7 @@ def unchanged(expr: Expr) -> Expr:
     return replace(expr, args=tuple(map(unchanged, expr.args)))
 
 
-def _number(value: float) -> Expr:
+def number(value: float) -> Expr:
     return Expr("const", "float", value=float(value))
 
 

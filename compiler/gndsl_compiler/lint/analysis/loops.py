@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gndsl_compiler.lint.analysis.pay import TOLERANCE
 from gndsl_compiler.lint.analysis.record import Move, Record, Trail
-from gndsl_compiler.semantics.rule import State
+from gndsl_compiler.semantics.rule import Outcome, State
 
 if TYPE_CHECKING:
     import networkx as nx
 
-Price = Callable[[Move], float]
+Price = Callable[[Outcome], float]
 
 _LAPS_COMPARED = 30
 _LARGEST_PAY = 1e290
@@ -38,7 +38,7 @@ class Loop(NamedTuple):
         return self.way_in.length + len(self.goals)
 
     def pay(self, price: Price) -> float:
-        return sum(map(price, self.lap))
+        return sum(price(move.outcome) for move in self.lap)
 
 
 class Return(NamedTuple):
@@ -66,14 +66,14 @@ def _goal_count(move: Move) -> int:
     return len(move.outcome.achieved)
 
 
-def _loss_graph(moves: Iterable[Move], price: Price) -> "nx.DiGraph[State]":
+def _loss_graph(moves: Iterable[Move], gain: Callable[[Move], float]) -> "nx.DiGraph[State]":
     """Whole units of `TOLERANCE`. Each move and goal adds a trifle, which outweighs rounding."""
 
     def loss(move: Move) -> int:
-        pay = max(-_LARGEST_PAY, min(price(move), _LARGEST_PAY))
+        pay = max(-_LARGEST_PAY, min(gain(move), _LARGEST_PAY))
         return round(-pay / TOLERANCE) + 1 + 2 * _goal_count(move)
 
-    return _graph((move for move in moves if price(move) > -math.inf), loss)
+    return _graph((move for move in moves if gain(move) > -math.inf), loss)
 
 
 def _along(graph: "nx.DiGraph[State]", states: Iterable[State]) -> list[Move]:
@@ -107,29 +107,32 @@ def endless_loops(record: Record, hopeless: Collection[State]) -> Iterator[Loop]
 def paying_loops(record: Record, price: Price) -> Iterator[Loop]:
     """Loops whose every lap gains something, each by goals that the ones before do not use."""
     moves = [move for move in record.all_moves() if move.outcome.state.status == "running"]
-    if not record.shape.has_loop:
-        moves = [move for move in moves if move.outcome.state == move.state]
-    if any(price(move) > 0 for move in moves):
-        moves = [move for group in _cyclic_parts(moves) for move in group]
+    gains = [move for move in moves if price(move.outcome) > TOLERANCE]
+    waits = [one for one in gains if one.outcome.state == one.state and not one.outcome.achieved]
+    if waits:  # merely waiting pays, and so may any loop that goes on beside it
+        yield min((_entered(record, [move]) for move in waits), key=lambda loop: loop.length)
+    if waits or not gains or not record.shape.has_loop:
+        return
+    moves = [move for group in _cyclic_parts(moves) for move in group]
     while loop := _gaining_loop(record, moves, price):
         yield loop
-        best = max(loop.lap, key=price)
-        if spent := set(best.outcome.achieved):
-            moves = [move for move in moves if spent.isdisjoint(move.outcome.achieved)]
-        else:  # merely waiting pays, and so may anything that goes on beside it
-            moves = [move for move in moves if price(move) < price(best)]
+        best = max(loop.lap, key=lambda move: (bool(move.outcome.achieved), price(move.outcome)))
+        spent = set(best.outcome.achieved)
+        moves = [one for one in moves if one is not best and spent.isdisjoint(one.outcome.achieved)]
 
 
 def _gaining_loop(record: Record, moves: list[Move], price: Price) -> Loop | None:
-    if not any(price(move) > 0 for move in moves):
+    if not any(price(move.outcome) > 0 for move in moves):
         return None
     import networkx as nx
 
-    graph = _loss_graph(moves, price)
+    graph = _loss_graph(moves, lambda move: price(move.outcome))
     if not nx.negative_edge_cycle(graph):
         return None
     found = [
-        one for one in _laps(record, moves, lambda m: price(m) > 0) if one.pay(price) > TOLERANCE
+        one
+        for one in _laps(record, moves, lambda m: price(m.outcome) > 0)
+        if one.pay(price) > TOLERANCE
     ]
     if not found:
         # `find_negative_cycle` can fail to trace its cycle. A cheapest circulation is made of them.
@@ -168,32 +171,42 @@ def leading_to(record: Record, states: Iterable[State]) -> set[State]:
 
 
 def best_returns(
-    record: Record, price: Price, wait: Callable[[Move], float] | None = None
+    record: Record,
+    price: Price,
+    wait: Callable[[State], float] = lambda _: 0.0,
+    pace: int = 1,
 ) -> dict[State, Return] | None:
     """The most that an episode can have earned in each state, or None if a loop gains.
 
-    `wait` is what each step pays that passes until a move becomes possible.
+    `wait` is what a step pays that passes before a move. A move may have to wait for its time to
+    come, and one that achieves goals takes `pace` steps for each, as far as a deadline allows.
     """
     import networkx as nx
 
-    start, graph = record.shape.rule.start, _loss_graph(record.all_moves(), price)
+    def cost_of(move: Move, waited: float) -> float:
+        return price(move.outcome) + (waited * wait(move.state) if waited else 0)
+
+    def pause(move: Move) -> int:
+        return (pace - 1) * _goal_count(move)
+
+    def after(move: Move) -> Return:
+        value, steps, trail = best[move.state]
+        waited = max(0, move.since - steps - 1, min(pause(move), move.until - steps - 1))
+        value += cost_of(move, waited)
+        return Return(value, steps + waited + 1, trail.then(move.outcome.achieved))
+
+    start = record.shape.rule.start
+    graph = _loss_graph(record.all_moves(), lambda move: cost_of(move, pause(move)))
     graph.add_node(start)
     try:
         before, _ = nx.bellman_ford_predecessor_and_distance(graph, start)
     except nx.NetworkXUnbounded:
         return None
-
-    def after(move: Move) -> Return:
-        value, steps, trail = best[move.state]
-        waited = max(0, move.since - steps - 1) if wait else 0
-        value += price(move) + (waited * wait(move) if wait and waited else 0)
-        return Return(value, steps + waited + 1, trail.then(move.outcome.achieved))
-
     best = {start: Return(0.0, 0, Trail())}
     tree = nx.DiGraph((earlier[0], state) for state, earlier in before.items() if earlier)
     for ends in nx.bfs_edges(tree, start) if tree else ():
         best[ends[1]] = after(graph.edges[ends]["move"])
-    # The shortest paths know nothing of waits, so each way to end is priced by itself.
+    # The shortest paths know nothing of the clock, so each way to end is priced by itself.
     for move in record.all_moves():
         if move.state in best and (end := move.outcome.state) in best and end.status != "running":
             best[end] = max(best[end], after(move), key=lambda one: (one.value, -one.trail.length))

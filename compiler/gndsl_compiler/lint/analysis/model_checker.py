@@ -90,10 +90,7 @@ class _Checker:
             yield Edge(outcome, guard, to, len(outcome.achieved))
 
     def reads(self, state: State) -> Iterator[Expr]:
-        for goal in self._shape.choices(state):
-            avoids, keeps = self._shape.guards(goal)
-            yield self._whens[goal]
-            yield from (self._plan.predicates[guard] for guard in (*avoids, *keeps))
+        return (self._plan.predicates[one] for one in sorted(self._shape.rule.may_ask(state)))
 
     def _exclusions(self, state: State, choices: dict[int, int]) -> Guard:
         """That no two comparisons of concurrent goals hold together, where they cannot.

@@ -1,9 +1,10 @@
 """Over-approximations of a net that is too large to list: they allow all that it can do, and more.
 
 Both kinds are existential abstractions (Clarke, Grumberg and Long, 1994), made by the branch
-reduction of `branches.py`. `of_flows` forgets the predicates and follows one branch at a time, so a
-net of 30 branches has some 30 states, not 2^30. Each real fault shows there too, so no fault is a
-proof, and a fault is only a suspicion. `Slices` keeps the predicates, and a few whole branches.
+reduction of `branches.py` and `prerequisites.py`. `of_flows` forgets the predicates and follows one
+branch at a time, so a net of 30 branches has some 30 states, not 2^30. Each real fault shows there
+too, so their absence is a proof, and a fault is only a suspicion. `Slices` keeps the predicates,
+and a few whole branches.
 """
 
 from collections import Counter
@@ -18,6 +19,7 @@ from gndsl_compiler.lint.analysis.branches import (
     only_branches_of,
 )
 from gndsl_compiler.lint.analysis.logic import Logic
+from gndsl_compiler.lint.analysis.prerequisites import may_run_out, only_flows, only_gates_of
 from gndsl_compiler.lint.analysis.record import Record, Trail
 from gndsl_compiler.lint.analysis.shape import Shape
 from gndsl_compiler.lint.analysis.work import CASE_COST, allowance
@@ -30,28 +32,39 @@ _NEIGHBOURS = 3
 
 @dataclass
 class Approximation:
-    """`joins` gives the synchronisation of each goal that stands for a group's other branches."""
+    """Some of its goals are stand-ins: in `joins` for the other branches of a synchronisation,
+    and in `ends` for all that an `end after` needs. Paths that have stopped wait for `parking`."""
 
     record: Record
     joins: dict[int, int] = field(default_factory=dict)
+    ends: dict[int, int] = field(default_factory=dict)
+    parking: int | None = None
     guarded: bool = True
+    # Whether every way to get stuck shows in the record.
     complete: bool = True
 
     def stuck(self) -> list[tuple[State, Trail]]:
         """Where all paths wait, a forgotten guard may close whatever other arcs they have."""
-        return self.record.deadlocks() if self.guarded else self.record.waiting()
+        if self.guarded:
+            return self.record.deadlocks()
+        waits, parked = self.record.shape.rule.waits, [self.parking]
+        found = self.record.waiting()
+        return [one for one in found if any(waits[place] != parked for place in one[0].paths)]
 
 
 def of_flows(whole: Shape) -> Approximation:
     """What happens if any next goal can be achieved, alone, on any step."""
-    merged, joins = one_branch_at_a_time(whole)
+    flows, ends, parking = only_flows(whole) if whole.plan.flow.gates else (whole, {}, None)
+    merged, joins = one_branch_at_a_time(flows)
+    joins = {goal: sync for goal, sync in joins.items() if sync != parking}
     plan = Variant.of(merged.plan)
     plan.goals = tuple(
         replace(goal, when=index, avoid=None, keep=None) for index, goal in enumerate(plan.goals)
     )
     scopes = tuple(replace(scope, avoid=None, keep=None) for scope in plan.flow.scopes)
     plan.flow = replace(plan.flow, scopes=scopes)
-    found = Approximation(Record(Shape(plan)), joins, guarded=False)
+    found = Approximation(Record(Shape(plan)), joins, ends, parking, guarded=False)
+    found.complete = not may_run_out(whole)
     try:
         _interleave(found.record, allowance(whole))
     except TooLarge:
@@ -87,14 +100,15 @@ class Slices:
 
     def __init__(self, shape: Shape, whole: bool) -> None:
         self._shape, self._tries_whole = shape, whole
-        self._listed: dict[frozenset[int], Record | None] = {}
+        self._listed: dict[object, Record | None] = {}
 
     def around(self, target: int | None) -> Iterator[Record]:
         """First with the goal's own branch, then with those that share its rarest features."""
-        goal = len(self._shape.plan.goals) - 1 if target is None else target
-        if self._bundles and self._budget.spent < self._budget.limit:
-            yield from filter(None, [self._list([goal])])
-            yield from filter(None, [self._list([goal, *self._neighbours(goal)])])
+        plan = self._shape.plan
+        goal = len(plan.goals) - 1 if target is None else target
+        if (self._bundles or plan.flow.gates) and self._budget.spent < self._budget.limit:
+            yield from filter(None, [self._list([goal], with_needs=True)])
+            yield from filter(None, [self._list([goal, *self._neighbours(goal)], with_needs=False)])
         if self._tries_whole and self._whole:
             yield self._whole
 
@@ -130,12 +144,15 @@ class Slices:
         }
         return sorted(ties, key=lambda other: -ties[other])[:_NEIGHBOURS]
 
-    def _list(self, goals: list[int]) -> Record | None:
+    def _list(self, goals: list[int], with_needs: bool) -> Record | None:
         places = {self._shape.plan.goals[goal].after for goal in goals}
         branches = (branch for bundle in self._bundles for branch in bundle.branches)
-        key = frozenset(one.first for one in branches if not places.isdisjoint(one.places))
+        firsts = frozenset(one.first for one in branches if not places.isdisjoint(one.places))
+        gated = bool(self._shape.plan.flow.gates)
+        key = (firsts, *goals, with_needs) if gated else firsts
         if key not in self._listed:
-            part = only_branches_of(self._shape, self._bundles, goals)
+            part = only_gates_of(self._shape, goals, with_needs) if gated else self._shape
+            part = only_branches_of(part, self._bundles, goals)
             self._listed[key] = _checked(part, self._budget)
             self._budget.spent += 2 * CASE_COST * len(part.plan.goals)
         return self._listed[key]

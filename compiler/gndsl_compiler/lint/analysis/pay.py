@@ -1,21 +1,13 @@
 """What a step can pay, by interval arithmetic (Moore, 1966) on the rewards that read features."""
 
 import math
-from typing import NamedTuple
 
-from gndsl_compiler.lint.analysis.record import Move
 from gndsl_compiler.lint.analysis.shape import Shape
 from gndsl_compiler.plan import Expr, Goal, Scope
+from gndsl_compiler.semantics.rule import Outcome, State
 
 # Sums of rewards that differ by less than this count as equal.
 TOLERANCE = 1e-9
-
-
-class Success(NamedTuple):
-    """A real episode that reached `end`, and the least that it was paid."""
-
-    value: float
-    steps: float
 
 
 def bounds(expr: Expr) -> tuple[float, float]:
@@ -49,29 +41,46 @@ class Pay:
     def __init__(self, shape: Shape) -> None:
         self._shape, self._plan = shape, shape.plan
         self.step = bounds(shape.plan.rewards.step)
+        self._amounts = [bounds(amount) for amount in shape.rule.amounts]
+        self._parts: list[Goal | Scope] = [*shape.plan.goals, *shape.plan.flow.scopes]
         # Whether an episode earns anything but `end` or `fail`.
-        parts: list[Goal | Scope] = [*shape.plan.goals, *shape.plan.flow.scopes]
-        self.varies = any(self.step) or any(part.reward for part in parts)
+        self.varies = any(self.step) or any(p.reward or p.step or p.bonus for p in self._parts)
 
-    def least(self, move: Move) -> float:
-        return move.outcome.reward + self.step[0]
+    def least(self, outcome: Outcome) -> float:
+        return self.own(outcome)[0] + self.step[0]
 
-    def most(self, move: Move) -> float:
-        return move.outcome.reward + self.step[1]
+    def own(self, outcome: Outcome) -> tuple[float, float]:
+        """The least and the most that an outcome pays, apart from the net's `step`."""
+        lows, highs = ([self._amounts[one][end] for one in outcome.earns] for end in (0, 1))
+        return outcome.reward + sum(lows), outcome.reward + sum(highs)
 
-    def costs_may_favour_failing(self, success: Success | None) -> bool:
+    def waiting(self, state: State) -> tuple[float, float]:
+        """The same, for a step on which nothing happens."""
+        fixed, earns = self._shape.rule.pay(state, ())
+        return self.own(Outcome(state, reward=fixed, earns=earns))
+
+    def costs_may_favour_failing(self, success: float | None) -> bool:
         """Whether going on costs something, and every gain and then `fail` beat this success.
 
         A `fail` above `end` is plain, and is left to its rule.
         """
         plan, (low, high) = self._plan, self.step
-        if not success or high > 0 or low == -math.inf or plan.rewards.fail > plan.rewards.end:
+        if success in (None, -math.inf) or high > 0 or plan.rewards.fail > plan.rewards.end:
             return False
         if not any(any(self._shape.guards(goal)) for goal in range(len(plan.goals))):
             return False
         # A setback that takes a reward back costs nothing on the way to success.
-        if low == 0 and all(goal.event or goal.reward >= 0 for goal in plan.goals):
+        costs = [achieving(goal)[0] for goal in plan.goals if not goal.event]
+        if min([low, *costs, *(bounds(part.step)[0] for part in self._parts if part.step)]) >= 0:
             return False
-        gains = [one.reward for one in plan.goals] + [one.reward for one in plan.flow.scopes]
-        failing = plan.rewards.fail + sum(max(gain, 0) for gain in gains) + high
-        return failing > success.value + low * success.steps + TOLERANCE
+        failing = plan.rewards.fail + self.most_gained() + high
+        return success is not None and failing > success + TOLERANCE
+
+    def most_gained(self) -> float:
+        """What the goals and composites that pay can add up to, once each."""
+        return sum(max(achieving(part)[1], 0) for part in self._parts)
+
+
+def achieving(part: Goal | Scope) -> tuple[float, float]:
+    """The bounds of a `reward` clause."""
+    return bounds(part.bonus) if part.bonus else (part.reward, part.reward)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gndsl_compiler.lint.analysis.heuristic_solver import Row, Wish
 from gndsl_compiler.lint.analysis.logic import Logic, unchanged
-from gndsl_compiler.lint.analysis.pay import Success
+from gndsl_compiler.lint.analysis.pay import Pay
 from gndsl_compiler.lint.analysis.record import Record, Trail, arrivals
 from gndsl_compiler.lint.analysis.work import allowance
 from gndsl_compiler.plan import walk
@@ -34,8 +34,9 @@ class Position(NamedTuple):
 
 
 class Player:
-    def __init__(self, record: Record, logic: Logic) -> None:
+    def __init__(self, record: Record, logic: Logic, pay: Pay) -> None:
         self.record, self.shape, self._logic = record, record.shape, logic
+        self.pay = pay
         plan, self._guesser = record.shape.plan, logic.guesser
         self._goals, self._predicates = plan.goals, plan.predicates
         self._tests = [self._guesser.reader(predicate) for predicate in plan.predicates]
@@ -44,14 +45,18 @@ class Player:
         self._turns = turning_points(plan.predicates)
         self._may_skip = all(map(is_tracked, plan.predicates))
         self._unchanged = cache(lambda goal: unchanged(self._whens[goal]))
-        self._guards = cache(self.shape.guards)
+        self._guards, self._calm = self.shape.guards, self.shape.calm
         self._budget = _CONDITIONS_PER_UNIT * allowance(self.shape).limit + self._guesser.work
         self.start = Position(self.shape.rule.start, self._guesser.plain, Trail())
-        self.best_success: Success | None = None
+        # The least that the best success so far was paid.
+        self.best_success: float | None = None
 
     @property
     def tired(self) -> bool:
         return self._guesser.work >= self._budget
+
+    def spend(self, work: int) -> None:
+        self._budget -= work
 
     def take(self, position: Position, goals: Sequence[int], hard: bool = False) -> Position | None:
         """A step that achieves as many of `goals` as it can. With `hard`, the solver may help."""
@@ -84,11 +89,19 @@ class Player:
         if later := self._idle(self.start, calm):
             self._idle(later, calm)
 
+    def give_up(self) -> None:
+        """Breaks guards on the first step, so that the record shows whether that fails."""
+        choices = self.shape.choices(self.start.state)
+        broken = [(guard, not wanted) for guard, wanted in self._calm(choices)]
+        quiet = [(self._whens[goal], False) for goal in choices]
+        row = self._guesser.grant([*broken, *quiet], self.start.row)
+        self._advance(self.start, row, self._step(self.start.state, row))
+
     def _among_many(self, position: Position, goal: int) -> Position | None:
         """Takes one of very many alternatives, without the rule going through all the rest."""
         state, shape = position.state, self.shape
-        routes = shape.routes(state.paths[0])
-        if len(routes) < _MANY_ALTERNATIVES or len(state.paths) > 1 or state.closed:
+        routes = shape.routes(state.paths[0]) if len(state.paths) == 1 else {}
+        if len(routes) < _MANY_ALTERNATIVES or state.closed:
             return None
         # The others lapse with the step, and so do not matter, unless it leads back to them.
         if routes[goal] or not routes.keys().isdisjoint(shape.followers(self._goals[goal].after)):
@@ -107,7 +120,7 @@ class Player:
         """Takes a goal that compares one step with another, or that calculates with `steps`."""
         choices, logic, clock = self.shape.choices(position.state), self._logic, self._guesser.clock
         calm = self._calm(choices)
-        quiet = [*calm, *((self._whens[one], False) for one in choices)]
+        quiet = self.shape.quiet(position.state)
         needs = self._needs(goal, choices[goal])
         if all(is_tracked(expr) for expr, _ in (*needs, *calm)):
             return None
@@ -197,8 +210,8 @@ class Player:
         while later := self._idle(position, calm):
             now = later.row[clock]
             past = [(later.row[at], position.row[at]) for at, _, _ in self._history if at != clock]
-            settled = later.state == position.state and all(new == old for new, old in past)
-            if settled and self._may_skip and now not in self._turns:
+            settled = self._may_skip and later.state == position.state
+            if settled and all(new == old for new, old in past) and now not in self._turns:
                 # Until the next turning point, each step would be the same as this one.
                 turn = next((turn for turn in self._turns if turn > now), None)
                 if turn is None:
@@ -217,13 +230,6 @@ class Player:
                 return self._advance(position, row, outcome)
         return None
 
-    def _calm(self, goals: Iterable[int]) -> list[Wish]:
-        """That no guard closes any of these goals."""
-        guards = [self._guards(goal) for goal in goals]
-        wanted = dict.fromkeys((guard, False) for avoids, _ in guards for guard in avoids)
-        wanted |= dict.fromkeys((guard, True) for _, keeps in guards for guard in keeps)
-        return [(self._predicates[guard], value) for guard, value in wanted]
-
     def _not_yet(self, goals: Iterable[int]) -> list[Wish]:
         """That the goals which come after these are not true already."""
         later = {one for goal in goals for one in self.shape.followers(self._goals[goal].after)}
@@ -241,8 +247,8 @@ class Player:
         following = self._guesser.plain.copy()
         for column, _, read in self._history:
             following[column] = read(row)
-        after = Position(outcome.state, following, trail, position.reward + outcome.reward)
+        after = Position(outcome.state, following, trail, position.reward + self.pay.least(outcome))
         best = self.best_success
-        if outcome.state.status == "succeeded" and (best is None or after.reward > best.value):
-            self.best_success = Success(after.reward, step)
+        if outcome.state.status == "succeeded" and (best is None or after.reward > best):
+            self.best_success = after.reward
         return after

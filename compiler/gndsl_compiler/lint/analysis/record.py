@@ -106,17 +106,20 @@ class Record:
         return sorted(moves, key=lambda move: move.trail.length)
 
     def waiting(self) -> list[tuple[State, Trail]]:
-        """The states in which every path waits to synchronise."""
+        """The states in which every path waits to synchronise, or none is left to reach `end`."""
         waits = self.shape.rule.waits
         return [
             (state, trail)
             for state, trail in self.nearest_states()
-            if state.paths and all(place in waits for place in state.paths)
+            if (state.paths or (state.status == "running" and self.shape.has_end))
+            and all(place in waits for place in state.paths)
         ]
 
     def hopeless(self) -> set[State]:
         """The states with a path from which no flow leads to `end`, or to a dead end on the way."""
         shape = self.shape
+        if shape.plan.flow.gates:  # beside an `after` list, a path may have no need to get there
+            return set()
         hopeful = shape.distances(place for place in shape.connected if not shape.onward[place])
         return {state for state in self.reached if any(p not in hopeful for p in state.paths)}
 

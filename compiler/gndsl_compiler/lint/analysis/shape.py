@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from gndsl_compiler.plan import Plan
+from gndsl_compiler.plan import Expr, Plan, Way
 from gndsl_compiler.semantics.rule import Rule, State
 
 ANYWHERE = -1
@@ -28,7 +28,9 @@ class Shape:
         self.back: list[dict[int, int]] = [{} for _ in flow.places]
         # For each place, the first one from which exactly the same can happen.
         self.kin: list[int] = []
-        self.branches = {place for split in flow.splits for place in split.branches}
+        gates = self.rule.gates
+        self.branches = {place for group in self.rule.groups for place in group} | gates.entries
+        self.branches.discard(self.start)
         kinds: dict[object, int] = {}
         for index, place in enumerate(flow.places):
             for way in place.ways:
@@ -41,15 +43,22 @@ class Shape:
                     self.onward[index][scope.after if way.kind == "end" else scope.start] = 0
             waits = self.rule.waits.get(index, ())
             is_plain = place.ways and not waits and index not in self.branches
+            is_plain = is_plain and index not in gates.remembered
             alike = tuple(self.onward[index]) if is_plain else index
             self.kin.append(kinds.setdefault(alike, index))
             self.onward[index] |= {flow.syncs[sync].after: 0 for sync in waits}
             for other, goals in self.onward[index].items():
                 self.back[other][index] = goals
+        for gate in flow.gates:
+            for need in gate.needs or [flow.scopes[flow.places[gate.place].scope].start]:
+                self.onward[need][gate.place] = self.back[gate.place][need] = 0
+        # The places after the goals, composites and ends that have an `after` list.
+        self.listed = {self.place_after(flow.places[entry].ways[0]) for entry in gates.entries}
         self.has_end = bool(self.back[self.end])
         self.connected = self.downstream([self.start])
         self.routes = cache(self._find_routes)
         self.followers = cache(self._find_followers)
+        self.guards = cache(self._find_guards)
         self.width = cache(self._find_width)
 
     def _find_routes(self, place: int) -> dict[int, dict[int, int]]:
@@ -58,7 +67,7 @@ class Shape:
             return self.routes(self.kin[place])
         found: dict[int, dict[int, int]] = {}
         for goal, route in self.rule.routes(place, lambda _: True):
-            real = {at: to for at, to in route if len(self.plan.flow.splits[at].branches) > 1}
+            real = {at: to for at, to in route if len(self.rule.groups[at]) > 1}
             found.setdefault(goal, {}).update(real)
         return found
 
@@ -70,9 +79,22 @@ class Shape:
         for way in flow.places[place].ways:
             if way.kind == "split":
                 widths.append(sum(map(self.width, flow.splits[way.index].branches)))
-            elif way.kind != "end":
-                widths.append(1 if way.kind == "goal" else self.width(flow.scopes[way.index].start))
+            elif way.kind == "composite":
+                starts = self.rule.gates.openings.get(way.index, [flow.scopes[way.index].start])
+                widths.append(sum(map(self.width, starts)))
+            elif way.kind == "goal":
+                widths.append(1)
         return max(widths)
+
+    def place_after(self, way: Way) -> int:
+        """Where a path stands once the goal, composite or end of this way is done."""
+        done = self.plan.goals if way.kind == "goal" else self.plan.flow.scopes
+        return done[way.index].after
+
+    def stops_at(self, place: int) -> bool:
+        """Whether a path ends here without failing, since an `after` list has a use for it."""
+        goes_on = self.plan.flow.places[place].ways or place in self.rule.waits
+        return place in self.rule.gates.remembered and not goes_on
 
     def arc(self, place: int, goal: int) -> Arc:
         in_group = place in self.branches or self.routes(place)[goal]
@@ -96,11 +118,11 @@ class Shape:
     def alone(self, state: State, goal: int) -> State:
         """The state with the other alternatives closed, where that spares the rule a long list."""
         routes = self.routes(state.paths[0])
-        if len(state.paths) > 1 or routes[goal]:
+        if len(state.paths) > 1 or routes[goal] or self.pays_by_step:
             return state
         others = set(routes)
         others.remove(goal)
-        return State(state.paths, tuple(others))
+        return state._replace(closed=tuple(others))
 
     def _find_followers(self, place: int) -> set[int]:
         """The goals that can become next when a path comes to `place`."""
@@ -108,18 +130,35 @@ class Shape:
         flow = self.plan.flow
         for sync in self.rule.waits.get(place, ()):
             goals |= self.followers(flow.syncs[sync].after)
+        for _, entry in self.rule.gates.remembered.get(place, ()):
+            goals |= self.followers(entry)
         for way in flow.places[place].ways[:1]:
             if way.kind == "end":
                 goals |= self.followers(flow.scopes[way.index].after)
         return goals
 
-    def guards(self, index: int) -> tuple[list[int], list[int]]:
+    def _find_guards(self, index: int) -> tuple[list[int], list[int]]:
         """Each `avoid` and each `keep` that binds a goal, from the net's inwards."""
         goal = self.plan.goals[index]
         scopes = [self.plan.flow.scopes[scope] for scope in self.rule.lineage[goal.scope]]
         avoids = [*(scope.avoid for scope in scopes), goal.avoid]
         keeps = [*(scope.keep for scope in scopes), goal.keep]
         return [one for one in avoids if one is not None], [one for one in keeps if one is not None]
+
+    def calm(self, goals: Iterable[int]) -> list[tuple[Expr, bool]]:
+        """The values of guards with which none of these goals closes."""
+        guards = [self.guards(goal) for goal in goals]
+        wanted = dict.fromkeys((guard, False) for avoids, _ in guards for guard in avoids)
+        wanted |= dict.fromkeys((guard, True) for _, keeps in guards for guard in keeps)
+        return [(self.plan.predicates[guard], value) for guard, value in wanted]
+
+    def quiet(self, state: State) -> list[tuple[Expr, bool]]:
+        """The values of predicates with which a step leaves the state as it is."""
+        plan, choices = self.plan, self.choices(state)
+        return [
+            *((plan.predicates[plan.goals[g].when], False) for g in choices),
+            *self.calm(choices),
+        ]
 
     def downstream(self, places: Iterable[int]) -> dict[int, None]:
         """These places and all that the flows lead to from them, nearest first."""
@@ -147,6 +186,13 @@ class Shape:
     def is_unused(self, first: int, after: int) -> bool:
         """Whether no flow names the goal or composite with these first and last places."""
         return not self.back[first] and not self.onward[after]
+
+    @cached_property
+    def pays_by_step(self) -> bool:
+        """Whether what a step pays depends on which goals are next."""
+        return any(one.step for one in self.plan.goals) or any(
+            one.step for one in self.plan.flow.scopes
+        )
 
     @cached_property
     def has_loop(self) -> bool:

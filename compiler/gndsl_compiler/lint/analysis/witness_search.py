@@ -7,11 +7,10 @@ with C. The suspicion "after A and C, all paths wait" replays, and so is a deadl
 """
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from gndsl_compiler.lint.analysis import loops
 from gndsl_compiler.lint.analysis.over_approximation import Approximation
-from gndsl_compiler.lint.analysis.pay import Pay
 from gndsl_compiler.lint.analysis.player import Player, Position
 from gndsl_compiler.lint.analysis.record import Record
 from gndsl_compiler.lint.analysis.shape import Arc
@@ -20,12 +19,14 @@ _TRIES_PER_ARC = 40
 _SUSPICIONS_PLAYED = 40
 
 
-def find_witnesses(player: Player, outer: Approximation, pay: Pay) -> None:
+def find_witnesses(player: Player, outer: Approximation) -> None:
     """Fills the player's record."""
     Tour(player).run()
-    if pay.step[0] > 0:
+    if player.pay.step[0] > 0:
         player.linger()
-    _play_suspicions(player, outer, pay)
+    if player.pay.varies:
+        player.give_up()
+    _play_suspicions(player, outer)
     for backwards in (False, True):
         if not _all_seen(player.record) and not player.record.faulty():
             Tour(player, careful=True, backwards=backwards).run()
@@ -43,17 +44,20 @@ def _all_seen(record: Record) -> bool:
     )
 
 
-def _play_suspicions(player: Player, outer: Approximation, pay: Pay) -> None:
+def _play_suspicions(player: Player, outer: Approximation) -> None:
     record, real, tour = outer.record, player.record, Tour(player, careful=True)
+    pay = player.pay
     faults = {move.outcome.faults: move.trail for move in reversed(record.faulty())}
     for trail in sorted(faults.values(), key=lambda trail: trail.length)[:_SUSPICIONS_PLAYED]:
-        tour.follow(trail.goals(), outer.joins)
+        tour.follow(trail.goals(), outer)
     for _, trail in outer.stuck()[:_SUSPICIONS_PLAYED]:
-        tour.follow(trail.goals(), outer.joins, finish=True)
+        tour.follow(trail.goals(), outer, finish=True)
     if player.shape.has_end and player.shape.has_loop:
-        paying = loops.paying_loops(record, lambda move: min(pay.least(move), move.outcome.reward))
+        paying = loops.paying_loops(record, lambda one: min(pay.least(one), pay.own(one)[0]))
         for loop in (*loops.endless_loops(record, record.hopeless()), *paying):
-            tour.follow([*loop.way_in.goals(), *loop.goals * 2], outer.joins)
+            tour.follow([*loop.way_in.goals(), *loop.goals * 2], outer)
+    if not outer.complete and player.shape.plan.flow.gates:
+        tour.run_out()
     # A tour hurries, so its way to an arc may not be a shortest one.
     odd = [
         one.goal for one in real.offered() if one not in real.taken or one.goal not in real.fresh
@@ -62,7 +66,7 @@ def _play_suspicions(player: Player, outer: Approximation, pay: Pay) -> None:
     ways = {arc.goal: trail for arc, (_, trail) in offers}
     for goal in odd[:_SUSPICIONS_PLAYED]:
         if goal in ways:
-            Tour(player).follow(ways[goal].goals(), outer.joins)
+            Tour(player).follow(ways[goal].goals(), outer)
 
 
 class Tour:
@@ -84,10 +88,14 @@ class Tour:
         self._exhausted: set[int] = set()
         # For each synchronisation, a position at which a path waits for it.
         self._syncs: dict[int, Position] = {}
+        self._listed = self._shape.listed
+        self._gated = {gate.place for gate in self._shape.plan.flow.gates if gate.needs}
 
     def run(self) -> None:
         shape = self._shape
         self._queue.append(self._player.start)
+        if shape.plan.flow.gates:
+            self._climb_all()
         done: set[int] = set()
         while not self._player.tired:
             if self._queue:
@@ -101,23 +109,36 @@ class Tour:
             if after not in self._stood or not self._shows_fresh(after):
                 self._queue += self._complete(self._syncs[sync], sync)[::-1]
 
-    def follow(
-        self, goals: Sequence[int], joins: Mapping[int, int], finish: bool = False
-    ) -> Position:
-        """Plays the goals in order, as far as can be. `joins` gives stand-ins their meaning.
+    def follow(self, goals: Sequence[int], outer: Approximation, finish: bool = False) -> Position:
+        """Plays the goals in order, as far as can be. `outer` gives stand-ins their meaning.
 
         With `finish`, the paths that can then still come to a synchronisation do so.
         """
-        position, syncs = self._player.start, self._shape.plan.flow.syncs
+        position, plan = self._player.start, self._shape.plan
+        syncs = plan.flow.syncs
         for goal in goals:
-            if goal in joins:
-                position = [position, *self._complete(position, joins[goal])][-1]
+            if goal in outer.joins:
+                position = [position, *self._complete(position, outer.joins[goal])][-1]
+            elif goal in outer.ends:
+                position = [position, *self._climb(position, [outer.ends[goal]])][-1]
             elif goal in self._shape.choices(position.state):
                 position = self._player.take(position, [goal], self._careful) or position
+            elif plan.flow.gates and goal < len(plan.goals):
+                position = [position, *self._climb(position, [plan.goals[goal].after])][-1]
         for sync in range(len(syncs)) if finish else ():
             if position.state.paths and not self._shape.rule.deadlocked(position.state):
                 position = [position, *self._complete(position, sync)][-1]
+        if finish and plan.flow.gates:
+            position = [position, *self._climb(position, self._shape.rule.gates.remembered)][-1]
         return position
+
+    def run_out(self) -> None:
+        """Takes a path to each place where a flow stops, and then all the goals that are left."""
+        shape, start = self._shape, self._player.start
+        stops = [p for p in shape.connected if shape.stops_at(p) and p not in self._listed]
+        for place in stops[:_SUSPICIONS_PLAYED]:
+            for position in self._climb(start, [place])[-1:]:
+                self._climb(position, shape.rule.gates.remembered)
 
     def _spread(self, position: Position) -> None:
         """Takes the arcs that are still to be taken from here, several paths at a time."""
@@ -169,21 +190,68 @@ class Tour:
         exits = [place for branch in sync.branches for place in branch]
         distance = shape.distances(exits, stop=[sync.after])
         while True:
-            nearer: dict[object, int] = {}
-            for goal, place in shape.choices(position.state).items():
-                left = distance.get(shape.plan.goals[goal].after)
-                route = shape.routes(place)[goal]
-                source = next(reversed(route.values()), place)
-                if left is not None and left < distance.get(source, 0):
-                    nearer.setdefault(source, goal)
-            after = self._any(position, sorted(nearer.values(), reverse=self._backwards))
+            after = self._any(position, self._nearer(shape.choices(position.state), distance))
             if after is None:
                 return found
             found.append(position := after)
             if len(found) > len(distance):
                 return found
 
+    def _climb_all(self) -> None:
+        """One episode with as many `after` goals as can be, then one for each that it missed."""
+        shape, record, start = self._shape, self._record, self._player.start
+        goals = [shape.plan.goals[goal].after for goal in shape.rule.gates.goals]
+        if not self._careful:
+            self._queue += self._climb(start, [*goals, shape.end])
+        for goal, place in zip(shape.rule.gates.goals, goals, strict=True):
+            if not record.achieves(goal) or goal not in record.fresh:
+                self._queue += self._climb(start, [place])[-2:]
+        if shape.has_end and not record.succeeds:
+            self._queue += self._climb(start, [shape.end])
+
+    def _climb(self, position: Position, targets: Collection[int]) -> list[Position]:
+        """The positions on a way to these places, through all that their lists name."""
+        shape, goals, found = self._shape, self._shape.plan.goals, list[Position]()
+        if self._player.tired:
+            return found
+        wanted, targets = shape.distances(targets).keys(), set(targets)
+        left = {place for place in wanted if place in shape.rule.gates.remembered} | targets
+        self._player.spend(len(wanted))
+        while position.state.paths and len(found) <= len(wanted):
+            choices, done = shape.choices(position.state), position.state.done
+            ready = [g for g in choices if (at := goals[g].after) in self._listed and at in left]
+            if flows := {g: p for g, p in choices.items() if goals[g].after not in self._listed}:
+                left = {place for place in left if not done >> place & 1}
+                self._player.spend(len(left))
+                ready += self._nearer(flows, shape.distances(left, stop=self._gated))
+            # What may finish a scope waits until nothing else is to be had.
+            early = [goal for goal in ready if not self._only_finishes(goals[goal].after)]
+            after = self._any(position, early) or self._any(position, sorted({*ready} - {*early}))
+            if after is None:
+                break
+            achieved = after.trail.last
+            self._passed.update(shape.arc(choices[g], g) for g in achieved if g in choices)
+            left.difference_update(goals[goal].after for goal in achieved)
+            found.append(position := after)
+        return found
+
+    def _only_finishes(self, place: int) -> bool:
+        places, onward = self._shape.plan.flow.places, [place, *self._shape.onward[place]]
+        kinds = {way.kind for one in onward for way in places[one].ways}
+        return "end" in kinds and (kinds == {"end"} or bool(places[place].ways))
+
+    def _nearer(self, choices: Mapping[int, int], distance: Mapping[int, int]) -> list[int]:
+        """For each path and branch, a goal that brings it nearer."""
+        shape, nearer = self._shape, dict[int, int]()
+        for goal, place in choices.items():
+            left = distance.get(shape.plan.goals[goal].after)
+            source = next(reversed(shape.routes(place)[goal].values()), place)
+            if left is not None and left < distance.get(source, 0):
+                nearer.setdefault(source, goal)
+        return list(nearer.values())
+
     def _any(self, position: Position, goals: list[int]) -> Position | None:
+        goals = sorted(goals, reverse=self._backwards)
         attempts = [(goals, False)]
         if self._careful:
             attempts = [([goal], hard) for hard in (False, True) for goal in goals]

@@ -27,8 +27,10 @@ def is_listable(shape: Shape) -> bool:
     Each goal of a branch is next and holds, is next and does not, or the branch is done. The cases
     of concurrent branches multiply.
     """
-    flow, work = shape.plan.flow, 0
-    for place in shape.connected:
+    flow, work, beside = shape.plan.flow, 0, _cases_of_lists(shape)
+    if beside * (CASE_COST + 1 + len(shape.rule.start.paths) // 2) > ALLOWANCE:
+        return False
+    for place in shape.connected.keys() - shape.rule.gates.entries:
         width, goals = shape.width(place), len(shape.routes(place))
         if width > MOST_PATHS:
             return False
@@ -40,6 +42,21 @@ def is_listable(shape: Shape) -> bool:
                     together *= 2 * len(extent(shape, branch)[0]) - 1
                 cases = max(cases, together)
         work += cases * (goals // width + CASE_COST + 1 + width // 3) if width else 0
-        if work > ALLOWANCE:
+        if work * beside > ALLOWANCE:
             return False
     return True
+
+
+def _cases_of_lists(shape: Shape) -> int:
+    """The cases of the goals with `after`, were each to wait only for the last that it names."""
+    flow, cases = shape.plan.flow, dict[int | None, int]()
+    order = {place: index for index, place in enumerate(shape.connected)}
+    gates = [gate for gate in flow.gates if gate.place in order]
+    listed = shape.listed
+    for gate in sorted(gates, key=lambda gate: -order[gate.place]):
+        if (way := flow.places[gate.place].ways[0]).kind != "end":
+            earlier = (n for n in gate.needs if n in listed and order.get(n, 0) < order[gate.place])
+            parent = max(earlier, key=lambda need: order.get(need, 0), default=None)
+            own = 2 + cases.get(shape.place_after(way), 1)
+            cases[parent] = min(cases.get(parent, 1) * own, ALLOWANCE)
+    return cases.get(None, 1)

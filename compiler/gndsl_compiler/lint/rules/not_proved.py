@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from gndsl_compiler.lint.analysis.behaviour import FAILING_NEVER_PAYS
+from gndsl_compiler.lint.rules import early_failure
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 
 _HINT = "this may well be fine; simpler predicates and self-contained branches are easier to prove"
@@ -15,6 +17,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     told = {owner for owner, _ in subject.predicates.undecided}
     claims: dict[str, list[int]] = {}
     for goal, claim in subject.behaviour.doubts:
+        if claim == FAILING_NEVER_PAYS and any(early_failure.check(subject)):
+            continue
         if goal is None:
             yield Finding(net.spans.scopes[0], f"not proved of this net: that {claim}", _HINT)
         elif net.goals[goal].name not in told:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from gndsl_compiler.lint.analysis.loops import Return, best_returns
 from gndsl_compiler.lint.analysis.pay import TOLERANCE
-from gndsl_compiler.lint.analysis.record import Move
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 from gndsl_compiler.semantics.rule import FAILURE, SUCCESS
 
@@ -18,21 +17,19 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     if not inverted and not (record.exact and FAILURE in record.reached and pay.varies):
         return
-
-    def least(move: Move) -> float:
-        return move.outcome.reward + low
-
-    best = best_returns(record, least, wait=lambda _: low)
-    hoped = best_returns(record, lambda move: move.outcome.reward + high)
+    best = best_returns(
+        record, lambda one: pay.own(one)[0] + low, lambda state: pay.waiting(state)[0] + low
+    )
+    hoped = best_returns(record, lambda one: pay.own(one)[1] + high)
     if best is None or hoped is None:
         return
-    success = hoped[SUCCESS].value
     failures = [best[FAILURE]] if FAILURE in best else []
     if inverted:
         # An environment can end on any step, and that fails a net that is still running.
         running = (one for state, one in best.items() if state.status == "running")
         failures += [Return(value + rewards.fail, steps, trail) for value, steps, trail in running]
     failure = max(failures, key=lambda one: (one.value, -one.trail.length), default=None)
+    success = hoped[SUCCESS].value
     if failure and failure.value > success + TOLERANCE:
         message = f"failing can pay {failure.value:.6g}, and succeeding at most {success:.6g}"
         if inverted and rewards.step.value != 0:
