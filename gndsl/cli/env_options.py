@@ -36,7 +36,7 @@ def env_options(command: Command) -> Command:
             metavar="KEY=VALUE",
             multiple=True,
             callback=_arguments,
-            help="An argument for the environment. VALUE is JSON, or else text.",
+            help="An argument for the environment, over the spec's. VALUE is JSON, or else text.",
         ),
         click.option(
             "--labeller",

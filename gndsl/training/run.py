@@ -19,7 +19,7 @@ from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import LabellingError, placed_in
 from gndsl.worlds.interface import Interface
 from gndsl.worlds.opening import open_world
-from gndsl.worlds.registry import Source, with_stored
+from gndsl.worlds.registry import Source, same_env, with_stored
 from gndsl.worlds.survey import survey
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model.load import check_file
@@ -108,8 +108,8 @@ class Run:
     ) -> Source:
         manifest, labeller = self.folder.manifest, self.labeller(labeller)
         pixels = manifest.obs == "pixels"
-        if env is not None and env != manifest.env:
-            return Source(env, args, labeller, pixels)
+        if env is not None and not same_env(env, manifest.env):
+            return Source.of(self.folder.plan, env, args, labeller, pixels)
         copies = {name: str(self.path.absolute() / data_copy(name)) for name in manifest.env_files}
         args = {**copies, **args}
         if self.trained_on:
@@ -122,9 +122,8 @@ class Run:
                 f"{self.path} was trained on {origin}. "
                 "A run never imports code by itself: pass it again, with --env or env=."
             )
-        return Source(
-            manifest.env, with_stored(manifest.env_args, args, str(self.path)), labeller, pixels
-        )
+        args = with_stored(manifest.env_args, args, str(self.path))
+        return Source(env or manifest.env, args, labeller, pixels)
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:

@@ -2,12 +2,13 @@
 
 import importlib
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
@@ -17,6 +18,9 @@ from gndsl.worlds.facts import nearest
 from gndsl.worlds.miniworld import headless
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
+
+if TYPE_CHECKING:
+    from gndsl_compiler.targets.base import Target
 
 # short name -> (Gymnasium id, entry point)
 TASKS = {
@@ -75,21 +79,22 @@ class Source:
     @classmethod
     def of(
         cls,
-        net: GoalNet,
+        net: "GoalNet | Target",
         env: str | Callable[..., Env] | None,
         args: Mapping[str, Any] | None,
         labeller: str | Labeller | None,
         pixels: bool = False,
     ) -> "Source":
-        """`env` overrides both the spec's environment and its arguments."""
-        if env is not None:
+        """`args` override the spec's. Another environment than the spec's gets none of those."""
+        if env is not None and not (net.env and same_env(env, net.env.id)):
             return cls(env, args or {}, labeller, pixels)
         if net.env is None:
             raise GndslError(
                 f'{net.name} names no environment. Add a line such as `env "two-keys"` to the '
                 "spec, or pass --env."
             )
-        return cls(net.env.id, with_stored(net.env.args, args or {}, "The spec"), labeller, pixels)
+        args = with_stored(net.env.args, args or {}, "The spec")
+        return cls(env or net.env.id, args, labeller, pixels)
 
     def make(self) -> Adapter:
         """An environment for gndsl's own use, which may skip the work that nothing reads."""
@@ -109,6 +114,21 @@ class Source:
                 "since gndsl runs many copies."
             )
         return env
+
+
+def same_env(env: object, other: str | None) -> bool:
+    """Whether two names mean one environment. One may lack the other's module or version."""
+    if not isinstance(env, str) or other is None:
+        return False
+
+    def parts(name: str) -> tuple[str, ...]:
+        module, _, env_id = (TASKS[name][0] if name in TASKS else name).rpartition(":")
+        stem, version, *_ = *re.split(r"-v(\d+)$", env_id), ""
+        return stem, module, version
+
+    ours, theirs = parts(env), parts(other)
+    agree = all(a == b or not (a and b) for a, b in zip(ours, theirs, strict=True))
+    return agree and ours[0] == theirs[0]
 
 
 def with_stored(stored: Mapping[str, Any], given: Mapping[str, Any], origin: str) -> dict[str, Any]:
