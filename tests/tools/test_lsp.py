@@ -98,6 +98,12 @@ def test_positions_count_the_editors_units(encoding):
         (HEAD + "goal X when ¦\nstart -> X", "has_key near red steps", "inner Door"),
         (HEAD + "goal X when has_key\n  avoid near(ag¦", "agent door", "when"),
         (HEAD + "goal X when has_key ¦", "toward avoid and", "has_key"),
+        (HEAD + "goal X when has_key ¦", "after step", "Door"),
+        (HEAD + "goal X when has_key step ¦", "agent count", "Door reward"),
+        (HEAD + "goal X when has_key\n  after ¦", "start Door Both", "X Key has_key"),
+        (HEAD + "goal X after Door ¦", "when reward", "and Both"),
+        (HEAD + "end ¦", "after", "Door"),
+        (HEAD + "end after Door, ¦", "Both", "Door start"),
         (HEAD + "goal X when agent.¦", "x y", "agent"),
         (HEAD + "goal T(p: point, c: (on, off)) when ¦", "p c on has_key", "point"),
         (HEAD + "goal T(p: ¦", "point bool", "has_key"),
@@ -106,7 +112,7 @@ def test_positions_count_the_editors_units(encoding):
         (HEAD.replace("Key * 2", "¦"), "Key end", "Door"),
         (HEAD + "candidate C[x in 1..3] when ¦", "x agent", "Door"),
         ("net N\nspace {\n  𠮷, 鍵: bool\ngoal 𩸽 when 𠮷 and ¦", "𠮷 鍵", "from"),
-        ("space { a: ¦ }", "bool pose", "goal"),
+        ("space { a: ¦ }", "bool pose point[]", "goal"),
         (HEAD + "rewards { end = 1, ¦ }", "fail step", "has_key"),
         (HEAD + 'test "t" { step agent = (1, 2), ¦ }', "has_key colour", "Door true"),
         (HEAD + 'test "t" { step colour = ¦ }', "red null", "has_key"),
@@ -121,6 +127,14 @@ def test_completion_in_broken_text(editor, uri, text, wanted, unwanted):
     labels = offered(editor, at(editor, uri, text))
     assert set(wanted.split()) <= labels
     assert not set(unwanted.split()) & labels
+
+
+def test_an_after_list_and_a_set_can_be_followed(editor, uri):
+    text = HEAD + "space { coins: point[] }; goal X when count(coins) > 0 after Door\nstart -> Door"
+    place = at(editor, uri, text.replace("after Door", "after Do¦or"))
+    assert definition(editor, place).range == span(11, 5, 9)
+    assert "`point[]`" in hover(editor, at(editor, uri, text.replace("(coins", "(co¦ins")))
+    assert "next once" in hover(editor, at(editor, uri, text.replace("after", "af¦ter")))
 
 
 def test_hover(editor, uri):
