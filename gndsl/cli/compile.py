@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gndsl.cli.output import OUTPUT_PATH, tell, write_output
+from gndsl.cli.output import FORCE_OPTION, OUTPUT_PATH, spare_users_file, tell, write_output
 from gndsl_compiler.formats import EXPORTS, export
 from gndsl_compiler.model import load_net
 from gndsl_compiler.targets import TARGETS, compile_net, model_class
@@ -34,8 +34,14 @@ from gndsl_compiler.targets import TARGETS, compile_net, model_class
     type=OUTPUT_PATH,
     help="Write to this file instead of standard output.",
 )
+@FORCE_OPTION
 def command(
-    spec: str | None, target: str | None, format_name: str, schema: bool, output: Path | None
+    spec: str | None,
+    target: str | None,
+    format_name: str,
+    schema: bool,
+    output: Path | None,
+    force: bool,
 ) -> None:
     """Compile SPEC to a target.
 
@@ -51,6 +57,7 @@ def command(
     if schema:
         if spec is not None or format_name != "json":
             raise click.UsageError("--schema takes only --target and --output.")
+        spare_users_file(output, force)
         write_output(json.dumps(model_class(target).model_json_schema(), indent=2) + "\n", output)
         return
     if spec is None:
@@ -58,4 +65,5 @@ def command(
     net = load_net(spec)
     model = compile_net(net, target)
     text = model.to_json() if format_name == "json" else export(model, format_name, tell)
+    spare_users_file(output, force)
     write_output(text, output, inputs=map(Path, net.sources))

@@ -1,5 +1,6 @@
 """`gndsl fmt`: formats specs in place."""
 
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,10 +49,14 @@ def _reformat(file: str, write: bool) -> bool:
         text = read_spec(file, report)
     if text is None:
         raise SpecError(report.diagnostics)
-    formatted = format_text(text, file).encode()
+    # The file keeps the way in which its editor saved it.
+    saved = path.read_bytes()
+    line_end = "\r\n" if saved.partition(b"\n")[0].endswith(b"\r") else "\n"
+    encoding = "utf-8-sig" if saved.startswith(BOM_UTF8) else "utf-8"
+    formatted = format_text(text, file).replace("\n", line_end).encode(encoding)
     if len(formatted) > limits.FILE_BYTES:
         raise GndslError(f"{file}: formatted, it passes the limit of {limits.FILE_BYTES:,} bytes")
-    differs = formatted != path.read_bytes()
+    differs = formatted != saved
     if differs and write:
         write_output(formatted, path)
     return differs

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl.cli.output import FORCE_OPTION, OUTPUT_PATH, spare_users_file, write_output
 from gndsl_compiler.formats.diagrams import FORMATS, draw_target
 from gndsl_compiler.model import load_net
 from gndsl_compiler.targets import TARGETS
@@ -25,7 +25,10 @@ from gndsl_compiler.targets import TARGETS
     type=click.Choice(FORMATS),
     help="[default: the file's ending, or dot on standard output]",
 )
-def command(spec: str, target: str, output: Path | None, format_name: str | None) -> None:
+@FORCE_OPTION
+def command(
+    spec: str, target: str, output: Path | None, format_name: str | None, force: bool
+) -> None:
     """Draw SPEC.
 
     \b
@@ -39,4 +42,5 @@ def command(spec: str, target: str, output: Path | None, format_name: str | None
     if format_name not in FORMATS:
         raise click.UsageError(f"{output} must end in .svg, .png, .dot or .mmd, or give --format.")
     net = load_net(spec)
+    spare_users_file(output, force)
     write_output(draw_target(net, target, format_name), output, inputs=map(Path, net.sources))

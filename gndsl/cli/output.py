@@ -1,5 +1,6 @@
 """Where a command's result goes: to standard output, or whole into a file."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +12,31 @@ from gndsl_compiler.errors import GndslError
 
 # The type of an `--output` option.
 OUTPUT_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
+FORCE_OPTION = click.option(
+    "--force", is_flag=True, help="Let --output replace a file that gndsl did not write."
+)
+
+# How the files of `compile` and `graph` begin: a target, a schema, the exports, and the diagrams.
+_OWN_OPENING = re.compile(
+    rb"""\{\s*"target":\ "\w+",\s*"version": | \{\s*"\$defs":\ \{\s*"[A-Z]
+    | 0\ \#\ initial\ state; | "{3}[^\n]*written\ by\ gndsl | HOA:\ v1\s+tool:\ "gndsl"
+    | digraph\ "[^\n]*\s+graph\ \[rankdir= | flowchart\ LR\s+n0\W
+    | <\?xml.*Generated\ by\ graphviz | \x89PNG | \Z""",
+    re.VERBOSE | re.DOTALL,
+)
+_OPENING_BYTES = 1024
+
+
+def spare_users_file(path: Path | None, force: bool) -> None:
+    """Refuse an output that would replace anything but an earlier one, or an empty file."""
+    if force or path is None or path == Path("-") or not path.is_file():
+        return
+    with path.open("rb") as stream:
+        if not _OWN_OPENING.match(stream.read(_OPENING_BYTES)):
+            raise GndslError(
+                f"{path}: the file exists, and is no earlier output;"
+                " choose another name, or pass --force."
+            )
 
 
 def tell(note: str) -> None:

@@ -62,10 +62,15 @@ class TextMachine:
                 to = self.TERMINAL if to in terminals else to
                 self.table.setdefault(source, {})[to] = formula, ast.literal_eval(call.args[0])
 
+    def options(self, state):
+        """What their hierarchical wrapper offers: the transitions that are not self-loops."""
+        return [to for to in self.table[state] if to != state]
+
     def run(self, trace):
         """Each step's reward, and whether it ends the episode."""
         state = self.start
         for letters in trace:
+            assert self.options(state), f"the wrapper has no option in state {state}"
             row = self.table[state]
             matching = (to for to, (formula, _) in row.items() if matches(formula, letters))
             state = next(matching, self.TERMINAL)

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from gndsl_compiler.formats import FormatError, export
+from gndsl_compiler.formats import EXPORTS, FormatError, export
+from gndsl_compiler.formats.importing import import_text
 from gndsl_compiler.model import parse_net
+from gndsl_compiler.resources import bundled
 from gndsl_compiler.targets import compile_net
 from tests.formats.loaders import TextMachine, exported, gndsl, load_module
 from tests.support.oracle import Oracle
@@ -13,7 +15,7 @@ from tests.support.random_nets import random_spec, random_trace, to_text
 
 
 def constant_specs(count):
-    return [replace(random_spec(seed), step_terms=[]) for seed in range(count)]
+    return [replace(random_spec(seed, after=seed % 4 == 3), step_terms=[]) for seed in range(count)]
 
 
 def true_letters(step):
@@ -39,6 +41,31 @@ def test_rm_pays_as_the_oracle_does():
             endings.add(steps[-1].status)
     assert endings == {"running", "succeeded", "failed"}
     assert refused < 30
+
+
+def test_rm_leaves_the_hierarchical_wrapper_an_option_in_every_state():
+    office = (bundled("examples") / "office_coffee.gnet").read_text(encoding="utf-8")
+    patrol = "net N avoid b; space { a, b: bool }; goal A when a after start"
+    for text in (office, patrol, patrol.replace("avoid b", "")):
+        machine = exported(text, "rm")
+        loaded = TextMachine(machine)
+        assert all(map(loaded.options, loaded.table))
+        assert list(loaded.run([""] * 3)) == [(0, False)] * 3
+    failing = exported(office, "rm")
+    assert list(TextMachine(failing).run(["p", "co"])) == [(0, False), (0, True)]
+    back = parse_net(import_text(failing)).start()
+    assert [back.step({"p": True}).status for _ in range(2)] == ["running", "failed"]
+
+
+@pytest.mark.parametrize("format_name", EXPORTS)
+def test_a_set_is_read_by_propositions(format_name):
+    text = (
+        "net N; space { agent: point; coins: point[] }; goal A when near(agent, coins, 1)\n"
+        "goal B when count(coins) == 0; start -> A -> B -> end"
+    )
+    written = exported(text, format_name)
+    assert "near(agent, coins, 1)" in written
+    assert "count(coins) == 0" in written
 
 
 def test_rm_copies_a_state_that_two_rewards_lead_to():
@@ -73,6 +100,9 @@ def flags(count, condition):
     [
         (flags(1, "f0") + "; rewards { step = -f0 }", "rm", "`-f0`, is not a constant"),
         (flags(1, "f0") + "; rewards { step = -f0 }", "pycrm", "`-f0`, is not a constant"),
+        (flags(1, "f0 step steps"), "rm", "a goal's `step` or `reward`, `steps`, is not"),
+        (flags(2, "f0 reward 2 * f1"), "pycrm", "`2 * f1`, is not a constant"),
+        (flags(2, "f0 reward 2 * f1"), "hoa", "`2 * f1`, is not a constant"),
         (flags(53, " and ".join(f"f{n}" for n in range(53))), "rm", "53 propositions"),
         (
             flags(40, " and ".join(f"(f{n} or f{n + 1})" for n in range(0, 40, 2))),

@@ -12,7 +12,8 @@ from gndsl_compiler.lint import lint_text
 from gndsl_compiler.model import parse_net
 from gndsl_compiler.targets import compile_net
 from tests.formats.loaders import lint_errors
-from tests.support.random_nets import random_spec, to_text
+from tests.support.oracle import Oracle
+from tests.support.random_nets import random_spec, random_trace, to_text
 
 RICH = r"""
 net Rich avoid steps > 40
@@ -63,6 +64,31 @@ def test_every_kind_of_expression_comes_back_alike(rewards):
     assert (new.name, new.env, new.space, new.agent) == (old.name, old.env, old.space, old.agent)
     assert "goal Go when" in spec
     assert "toward 家" in spec
+
+
+def test_sets_prerequisites_and_amounts_come_back_and_pay_as_the_oracle_does():
+    refused = 0
+    for seed in range(30):
+        spec = random_spec(seed, size=3, after=True, amounts=seed % 3, sets=False)
+        old = parse_net(to_text(spec))
+        try:
+            new = parse_net(import_text(compile_net(old, "qrm").to_json()))
+        except FormatError as error:
+            assert "a goal has only one `reward`" in str(error)
+            refused += 1
+            continue
+        assert [(one.type, one.most) for one in new.space] == [
+            (one.type, one.most) for one in old.space
+        ]
+        for trace in (random_trace(spec, number) for number in range(4)):
+            progress = new.start()
+            for step, wanted in zip(trace, Oracle(spec).run(trace), strict=False):
+                result = progress.step(step)
+                assert (result.reward, result.status) == (
+                    pytest.approx(wanted.reward),
+                    wanted.status,
+                )
+    assert refused < 15
 
 
 def first_transition(data):

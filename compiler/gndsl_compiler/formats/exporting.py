@@ -15,10 +15,12 @@ def constant_machine(model: Target) -> RewardMachine:
     """The model, if it is a reward machine whose every reward is a plain number."""
     if not isinstance(model, RewardMachine):
         raise FormatError(f"the format holds the `qrm` target, not `{model.target}`")
-    if model.step_reward is not None:
+    earned = [index for state in model.states for one in state.transitions for index in one.earns]
+    if varying := model.step_reward or (earned and model.amounts[earned[0]]):
+        whose = "its `step` reward" if model.step_reward else "a goal's `step` or `reward`"
         raise FormatError(
-            f"its `step` reward, `{show(model.step_reward)}`, is not a constant,"
-            " and the format holds one number for each transition"
+            f"{whose}, `{show(varying)}`, is not a constant,"
+            " and the format holds at most one number for each transition"
         )
     if not all(math.isfinite(one.reward) for state in model.states for one in state.transitions):
         raise FormatError("the rewards of one step add up to more than a float can hold")

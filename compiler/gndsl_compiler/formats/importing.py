@@ -19,6 +19,7 @@ from gndsl_compiler.formats import (
 )
 from gndsl_compiler.formats.hoa import reading as hoa_import
 from gndsl_compiler.formats.hoa.syntax import is_hoa
+from gndsl_compiler.formats.machine import Unmatched
 from gndsl_compiler.formats.reading import MarkedError
 from gndsl_compiler.json_text import parse_json
 from gndsl_compiler.limits import FILE_BYTES
@@ -31,14 +32,17 @@ MAX_JSON_BYTES = 16 * FILE_BYTES
 
 
 def import_file(
-    path: str | os.PathLike[str], lint: machine_spec.Linter | None = None, tell: Tell = untold
+    path: str | os.PathLike[str],
+    lint: machine_spec.Linter | None = None,
+    tell: Tell = untold,
+    unmatched: Unmatched | None = None,
 ) -> str:
     with Path(path).open("rb") as stream:
         data = stream.read(MAX_JSON_BYTES + 1)
     if len(data) > MAX_JSON_BYTES:
         raise FormatError(f"{path}: the file is larger than the limit of {MAX_JSON_BYTES:,} bytes")
     try:
-        return import_text(data.decode("utf-8-sig"), os.fspath(path), lint, tell)
+        return import_text(data.decode("utf-8-sig"), os.fspath(path), lint, tell, unmatched)
     except UnicodeDecodeError:
         raise FormatError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
 
@@ -48,17 +52,24 @@ def import_text(
     file: str = "imported",
     lint: machine_spec.Linter | None = None,
     tell: Tell = untold,
+    unmatched: Unmatched | None = None,
 ) -> str:
     """Tells the format from the text, or a formula by its `.ltl`.
 
-    A net that has no name there is named after `file`.
+    A net that has no name there is named after `file`. `unmatched` says what a reward machine does
+    on a step that matches no transition.
     """
-    if Path(file).suffix.lower() == ".ltl":
+    text, suffix = normalise(text), Path(file).suffix.lower()
+    automaton, data = suffix == ".hoa" or is_hoa(text), text.lstrip().startswith("{")
+    if not (suffix == ".ltl" or automaton or data):
+        return _checked(file, "machine", lambda name: _from_text(text, name, unmatched, tell))
+    if unmatched:
+        raise FormatError(f"{file}: `--unmatched` is only for a reward machine's text")
+    if suffix == ".ltl":
         return import_formula(text, file, tell)
-    text = normalise(text)
-    if Path(file).suffix.lower() == ".hoa" or is_hoa(text):
+    if automaton:
         return _checked(file, "automaton", lambda name: hoa_import.write(text, file, name, tell))
-    return _checked(file, "machine", lambda name: _convert(text, name, lint))
+    return _checked(file, "machine", lambda name: _from_json(text, name, lint))
 
 
 def import_formula(formula: str, file: str = "formula", tell: Tell = untold) -> str:
@@ -87,11 +98,13 @@ def _checked(file: str, what: str, convert: Callable[[str], str]) -> str:
     return spec
 
 
-def _convert(text: str, name: str, lint: machine_spec.Linter | None) -> str:
-    if not text.lstrip().startswith("{"):
-        if len(text) > FILE_BYTES:
-            raise FormatError(f"the file is larger than the limit of {FILE_BYTES:,} bytes")
-        return machine_spec.write(rm_import.read(text, name))
+def _from_text(text: str, name: str, unmatched: Unmatched | None, tell: Tell) -> str:
+    if len(text) > FILE_BYTES:
+        raise FormatError(f"the file is larger than the limit of {FILE_BYTES:,} bytes")
+    return machine_spec.write(rm_import.read(text, name, unmatched, tell))
+
+
+def _from_json(text: str, name: str, lint: machine_spec.Linter | None) -> str:
     data = parse_json(text)
     target = data.get("target")
     if not isinstance(target, str):

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from gndsl_compiler.semantics.solver import Solver
 
 Ending = Literal["succeeded", "failed"]
+# What a step does that no transition matches.
+Unmatched = Literal["fail", "stay"]
 
 MAX_TRANSITIONS = 2 * limits.GOALS
 MAX_TRANSITIONS_OF_A_STATE = 1_024
@@ -31,7 +33,10 @@ MAX_LITERALS = 20_000
 
 @dataclass(frozen=True)
 class Edge:
-    """A transition. `name`, `toward` and `event` describe its goal, where the file has one."""
+    """A transition. `name`, `toward` and `event` describe its goal, where the file has one.
+
+    Beside `reward` it pays each of `earns`, which read features.
+    """
 
     formula: Formula
     to: int | Ending
@@ -39,6 +44,7 @@ class Edge:
     name: str | None = None
     toward: Expr | None = None
     event: bool = False
+    earns: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True)

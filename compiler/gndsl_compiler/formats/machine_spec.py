@@ -6,13 +6,14 @@ leave it. Staying put needs no goal, and the usual way to fail becomes `avoid`.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from gndsl_compiler.diagnostics import Diagnostic
 from gndsl_compiler.formats import FormatError, spec_text
 from gndsl_compiler.formats.machine import Edge, Ending, Logic, Machine
 from gndsl_compiler.formats.spec_text import IGNORE, UniqueNames, ignoring, number
-from gndsl_compiler.limits import GOALS
+from gndsl_compiler.limits import GOALS, SET_MEMBERS
 from gndsl_compiler.model.build import DEFAULT_REWARDS
 from gndsl_compiler.model.expressions import infer_toward
 from gndsl_compiler.plan import Env, Expr, Feature, Rewards, show, walk
@@ -38,10 +39,11 @@ class _Way(NamedTuple):
 
 
 class _State(NamedTuple):
-    """The edges that need a goal, and the steps on which `avoid` fails the episode."""
+    """The edges that need a goal, the steps on which `avoid` fails, and what `step` pays."""
 
     edges: list[Edge]
     avoid: Formula | None
+    step: str | None
 
 
 def write(machine: Machine, lint: Linter | None = None) -> str:
@@ -68,6 +70,7 @@ def declarations(space: Sequence[Feature], env: Env | None, agent: Expr | None) 
     features = []
     for one in space:
         kind = f"({', '.join(one.values)})" if one.type == "enum" else one.type
+        kind = kind.replace("[]", f"[{one.most}]") if one.most != SET_MEMBERS else kind
         source = "" if one.fact == one.name else f" from {spec_text.quoted(one.fact)}"
         features.append(f"{one.name}: {kind}{source}")
     world = []
@@ -122,15 +125,39 @@ class _Spec:
 
     def _state(self, index: int) -> _State:
         edges = self._logic.exclusive(self._machine.states.get(index, ()))
-        plain = [edge for edge in edges if not self._own_reward(edge)]
+        step, edges = self._step(index, edges)
+        plain = [edge for edge in edges if not self._own_reward(edge) and not edge.earns]
         failing = [edge for edge in plain if edge.to == "failed"]
         waiting = [edge for edge in plain if edge.to == index]
         goals = [edge for edge in edges if edge not in failing and edge not in waiting]
         # A path needs some way on, even where nothing more can happen.
         if not goals and not waiting:
-            return _State(failing, None)
+            return _State(failing, None, step)
         avoid = join("or", (edge.formula for edge in failing)) if failing else None
-        return _State(goals or waiting, avoid)
+        return _State(goals or waiting, avoid, step)
+
+    def _step(self, index: int, edges: list[Edge]) -> tuple[str | None, list[Edge]]:
+        """What a state earns on every step, or else while it waits, and its edges without that."""
+        for amount in edges[0].earns:
+            if all(amount in edge.earns for edge in edges):
+                return show(amount), [_without(edge, amount) for edge in edges]
+        for edge in edges:
+            if edge.to == index and edge.earns:
+                waits = edge.formula.expr(self._logic.propositions.exprs)
+                step = show(Expr("mul", "float", (edge.earns[0], waits)))
+                return step, [_without(one, edge.earns[0]) if one is edge else one for one in edges]
+        return None, edges
+
+    def _reward(self, edge: Edge) -> str | None:
+        """A goal has one `reward`, and a sum would pay nothing where any part of it is absent."""
+        own = self._own_reward(edge)
+        terms = [*map(show, edge.earns), *[number(own)] * bool(own)]
+        if terms[1:]:
+            raise FormatError(
+                f"one step pays both `{terms[0]}` and `{terms[1]}`,"
+                " and a goal has only one `reward`"
+            )
+        return terms[0] if terms else None
 
     def _own_reward(self, edge: Edge) -> float:
         """What an edge pays beyond the net's `step`, `end` and `fail`."""
@@ -146,12 +173,12 @@ class _Spec:
         return round(edge.reward - shared, SIGNIFICANT_DIGITS + 1 - size)
 
     def _ways(self, index: int) -> Iterator[_Way]:
-        logic, (edges, avoid) = self._logic, self._states[index]
+        logic, (edges, avoid, step) = self._logic, self._states[index]
         safe = ~logic.guard(avoid) if avoid else logic.propositions.true
         guarded = avoid is not None and self._net_avoid is None
         for edge in edges:
             when, reward = logic.shortened(edge.formula, safe), self._own_reward(edge)
-            idle = edge.to == index and reward <= 0
+            idle = edge.to == index and reward <= 0 and not edge.earns
             # An event takes no `avoid` of its own.
             event = not guarded and (edge.event or idle or edge.to == "failed")
             clauses = f"when {logic.text(when)}"
@@ -160,11 +187,18 @@ class _Spec:
                 clauses += f" toward {show(edge.toward)}"
             if avoid and guarded:
                 clauses += f" avoid {logic.text(avoid)}"
-            if reward:
-                clauses += f" reward {number(reward)}"
+            if step and edge is edges[0]:
+                clauses += f" step {step}"
+            if paid := self._reward(edge):
+                clauses += f" reward {paid}"
             name = edge.name or (f"Stay{index}" if idle else goal_name(when, logic.text))
             name = "Fail" if edge.to == "failed" else spec_text.camel_case(name, "Goal")
             yield _Way("event" if event else "goal", name, clauses, edge.to)
+
+
+def _without(edge: Edge, amount: Expr) -> Edge:
+    at = edge.earns.index(amount)
+    return replace(edge, earns=edge.earns[:at] + edge.earns[at + 1 :])
 
 
 def goal_name(when: Formula, text: Callable[[Formula], str]) -> str:

@@ -56,7 +56,13 @@ def _check_spelling(model: RewardMachine) -> None:
     names = [model.name, *(model.env.args if model.env else ())]
     names += [name for feature in model.space for name in (feature.name, *feature.values)]
     points = [model.agent, *(goal.toward for goal in model.goals)]
-    for expr in (*model.propositions, *model.predicates, step, *filter(None, points)):
+    for expr in (
+        *model.propositions,
+        *model.predicates,
+        step,
+        *model.amounts,
+        *filter(None, points),
+    ):
         for part in walk(expr):
             if (part.op in _LEAVES) == bool(part.args) or (part.args and part.value is not None):
                 raise FormatError(f"an expression `{part.op}` has the wrong operands")
@@ -75,18 +81,23 @@ def _type_checked(model: RewardMachine) -> RewardMachine:
         ["net Probe", "goal First when true", "start -> First"],
         *declarations(model.space, model.env, model.agent),
         [f"goal G{index} when {show(expr)}" for index, expr in enumerate(conditions)],
+        [f"goal A{index} when true reward {show(one)}" for index, one in enumerate(model.amounts)],
         [f"rewards {{ step = {show(model.rewards.step)} }}"],
     )
     diagnostics, net, _, _ = check_text(probe)
     if net is None:
         first = diagnostics[0]
         raise FormatError(f"{first.message}, in `{first.source_line.strip()[:200]}`")
-    checked: list[Expr] = [net.predicates[goal.when] for goal in net.goals[1:]]
+    checked: list[Expr] = [net.predicates[goal.when] for goal in net.goals[1:]][: len(conditions)]
+    amounts = [goal.bonus for goal in net.goals[1 + len(conditions) :]]
+    if None in amounts:
+        raise FormatError("each of `amounts` must read a feature or `steps`")
     count = len(model.propositions)
     return model.model_copy(
         update={
             "propositions": tuple(checked[:count]),
             "predicates": tuple(checked[count:]),
+            "amounts": tuple(amounts),
             "goals": tuple(replace(goal, when=index) for index, goal in enumerate(model.goals)),
             "rewards": replace(model.rewards, step=net.rewards.step),
         }
@@ -124,4 +135,5 @@ def _edge(model: RewardMachine, transition: Transition, goals: Sequence[Goal]) -
         name=" and ".join(goal.name for goal in goals) or None,
         toward=goals[0].toward if goals else None,
         event=bool(goals) and all(goal.event for goal in goals),
+        earns=tuple(model.amounts[index] for index in transition.earns),
     )

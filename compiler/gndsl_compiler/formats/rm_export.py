@@ -3,6 +3,7 @@
 That loader merges all terminal states, keeps one transition for each pair of states, and pays a
 state's terminal reward when none of its formulas matches. So only success is terminal here, the
 formulas of every running state are complete, and a state is copied where two rewards lead to it.
+Their hierarchical wrapper needs an option, which is a transition to another state, in every state.
 """
 
 from collections import Counter
@@ -31,22 +32,28 @@ def write(machine: RewardMachine, tell: Tell) -> str:
             for cube in cubes(propositions, guard, MAX_LITERALS)
         )
 
-    lines, terminal = [], []
+    terminal = [
+        own
+        for state, numbers in zip(machine.states, copies, strict=True)
+        for own in numbers
+        if state.status == "succeeded"
+    ] or [sum(map(len, copies))]
+    lines = []
     for state, numbers, targets in zip(machine.states, copies, destinations, strict=True):
         formulas = [formula(one) for one in state.transitions]
-        for own in numbers:
-            if state.status == "succeeded":
-                terminal.append(own)
-                continue
-            # A failed state matches nothing, so the loader ends the episode on the step after.
+        for own in numbers if state.status != "succeeded" else ():
             edges = [
                 _line(own, to, text, one.reward)
                 for to, text, one in zip(targets, formulas, state.transitions, strict=True)
-            ] or [_line(own, own, "False", 0)]
+            ]
+            # A failed state matches nothing, so the loader ends the episode on the step after.
+            if set(targets) <= {own}:
+                edges.append(_line(own, terminal[0], "False", 0))
             lines += [f"{edges[0]} # {' '.join(state.name.split())}", *edges[1:]]
     # The loader reads every line as Python, so a comment cannot have a line of its own.
-    key = "".join(f"; {letters[index]} = {meaning}" for index, meaning in meanings.items())
-    return "\n".join([f"0 # initial state{key}", f"{terminal} # terminal state", *lines, ""])
+    key = "; ".join(f"{letters[index]} = {meaning}" for index, meaning in meanings.items())
+    first = f"0 # initial state; {key or 'no propositions'}"
+    return "\n".join([first, f"{terminal} # terminal state", *lines, ""])
 
 
 def _line(source: int, to: int, formula: str, reward: float) -> str:

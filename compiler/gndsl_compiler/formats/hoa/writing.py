@@ -29,8 +29,8 @@ def write(machine: RewardMachine, tell: Tell) -> str:
     return "\n".join(
         [
             "HOA: v1",
-            f"name: {_quoted(machine.name)}",
             'tool: "gndsl"',
+            f"name: {_quoted(machine.name)}",
             f"States: {len(machine.states)}",
             "Start: 0",
             " ".join([f"AP: {len(numbers)}", *map(_quoted, numbers)]),
