@@ -15,6 +15,11 @@ from click.testing import CliRunner
 from gndsl.cli import main
 from gndsl_compiler import limits
 from gndsl_compiler.formats import importing, machine
+from gndsl_compiler.formats.hoa import syntax as hoa_syntax
+from gndsl_compiler.formats.ltl import syntax as ltl_syntax
+from gndsl_compiler.formats.ltl import terms
+from gndsl_compiler.formats.monitors import alphabet
+from gndsl_compiler.semantics.symbolic_logic import MAX_PROPOSITIONS_AT_ONCE
 
 DOCS = Path(__file__).parent.parent / "docs"
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
@@ -41,7 +46,7 @@ def run_console(text):
             assert shows(expected, result.output), f"$ {line}\n{result.output}"
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "language.md", "formats.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "language.md", "formats.md", "ltl.md"])
 def test_every_example_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -79,6 +84,17 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
                 machine.MAX_TRANSITIONS_OF_A_STATE,
                 machine.MAX_LITERALS,
                 machine.MAX_PREDICATE_NODES,
+            ],
+        ),
+        (
+            "ltl.md",
+            [
+                ltl_syntax.MAX_CHARACTERS,
+                terms.MAX_TERMS,
+                hoa_syntax.MAX_CHARACTERS,
+                MAX_PROPOSITIONS_AT_ONCE,
+                alphabet.MAX_LITERALS_OF_A_CONDITION,
+                alphabet.MAX_WORK,
             ],
         ),
     ],
