@@ -94,6 +94,13 @@ def test_the_step_that_finishes_a_composite_tries_all_its_goals():
     assert (outcome.achieved, outcome.reward, outcome.faults) == ((0, 1), 3, ())
 
 
+def test_a_composite_that_ends_in_both_ways_at_once_is_achieved_once():
+    inner = "A:; B: after start; start -> A -> end; end after B"
+    net = parse_net(with_goals(f"goal G reward 2 {{ {inner} }}; C:; start -> G -> C -> end"))
+    outcome = net.stepper.rule.step(net.stepper.rule.start, lambda _: True)
+    assert (outcome.finished, outcome.reward, outcome.faults) == ((1,), 2, ())
+
+
 def test_crafters_tech_tree():
     net = load_net(CRAFTER)
     assert [run_scenario(net, scenario) for scenario in net.scenarios] == [None]
