@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,14 +11,27 @@ SCRATCH = ".gndsl-"
 
 
 @contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """A temporary folder whose files get the rights of any other new file in `folder`.
+
+    On Windows those made under `tempfile.mkdtemp` stay their owner's alone, even once moved out.
+    """
+    scratch = folder / f"{SCRATCH}{uuid.uuid4().hex[:12]}"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
 def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
     """Gives a file to write, which then takes the place of `path`.
 
     If `durable`, it first reaches the disk, so that not even a power cut loses both versions.
     """
-    # A folder rather than a temporary file, which only its owner would be allowed to read.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH) as folder:
-        partial = Path(folder, path.name)
+    with scratch_in(path.parent) as folder:
+        partial = folder / path.name
         partial.touch()
         mode = (path if path.exists() else partial).stat().st_mode
         yield partial

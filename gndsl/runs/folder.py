@@ -16,7 +16,15 @@ from gndsl.checkpointable import Arrays
 from gndsl.files import replace_file, sweep
 from gndsl.mdp.task import Task
 from gndsl.runs.manifest import FORMAT, Manifest
-from gndsl.runs.storage import load_arrays, reading, save_arrays, save_text, writing
+from gndsl.runs.storage import (
+    load_arrays,
+    newest,
+    reading,
+    save_arrays,
+    save_text,
+    save_text_or_beside,
+    writing,
+)
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.targets import TARGETS, model_class
 from gndsl_compiler.targets.automaton import Automaton
@@ -160,12 +168,12 @@ class RunFolder:
         # A run that an earlier release began lacks some columns in its first rows.
         writer.writerow(names := list(dict.fromkeys(itertools.chain(*reversed(rows)))))
         writer.writerows([round(row.get(name, float("nan")), 6) for name in names] for row in rows)
-        save_text(self.path / METRICS, text.getvalue())
+        save_text_or_beside(self.path / METRICS, text.getvalue())
 
     @contextmanager
     def metrics(self) -> Iterator[list[dict[str, float]]]:
         """At least one row. Use them inside this: a missing column is the file's fault."""
-        file = self.path / METRICS
+        file = newest(self.path / METRICS)
         if not file.is_file():
             raise GndslError(
                 f"{self.path} has no {METRICS}: its training has not reached a first validation."

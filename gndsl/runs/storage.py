@@ -1,8 +1,9 @@
 """Reads and writes a run's files, and says which one is damaged or cannot be written."""
 
+import logging
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from safetensors import SafetensorError, safe_open
 from gndsl.checkpointable import Arrays
 from gndsl.files import replace_file, replacing
 from gndsl_compiler.errors import GndslError
+
+log = logging.getLogger("gndsl")
 
 
 @contextmanager
@@ -42,6 +45,31 @@ def writing(file: Path) -> Iterator[None]:
 def save_text(file: Path, text: str) -> None:
     with writing(file):
         replace_file(file, text.encode())
+
+
+def save_text_or_beside(file: Path, text: str) -> None:
+    """Windows cannot replace a file that a spreadsheet has open. The text then waits beside it."""
+    pending = _pending(file)
+    with writing(file):
+        try:
+            replace_file(file, text.encode())
+            pending.unlink(missing_ok=True)
+        except PermissionError:
+            known = pending.exists()
+            # If that is open too, the rows are still in the checkpoint, and in the next save.
+            with suppress(PermissionError) if known else nullcontext():
+                replace_file(pending, text.encode())
+            if not known:
+                log.warning("%s is in use, so its rows go to %s for now.", file, pending.name)
+
+
+def newest(file: Path) -> Path:
+    """Where `save_text_or_beside` last wrote."""
+    return pending if (pending := _pending(file)).is_file() else file
+
+
+def _pending(file: Path) -> Path:
+    return file.with_suffix(f".pending{file.suffix}")
 
 
 def save_arrays(file: Path, arrays: Arrays, durable: bool = False) -> None:
