@@ -20,7 +20,9 @@ from gndsl_compiler.errors import GndslError
 @click.option("--seeds", type=click.IntRange(1), default=5, help="How many, from --seed on.")
 @training_options
 @click.option("--episodes", type=click.IntRange(1), default=200, help="For each run's final score.")
-@click.option("--ray", metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT or auto.")
+@click.option(
+    "--ray", metavar="ADDRESS", help="Train on this Ray cluster: HOST:PORT, ray://... or auto."
+)
 @click.option("--jobs", type=click.IntRange(1), help="Runs at a time. [default: one for each core]")
 @click.option("--out", type=click.Path(path_type=Path), help="[default: runs/NAME-compare]")
 def command(spec: Path, **options: Any) -> None:

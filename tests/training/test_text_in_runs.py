@@ -106,7 +106,7 @@ def test_an_argument_that_json_cannot_hold_is_in_the_printed_command(trained):
 
 
 def test_report(trained):
-    assert cli("report", f"./{NAME}", f"--output={NAME}.html").exit_code == 0
+    assert cli("report", "--show-arg=ends_at", f"./{NAME}", f"--output={NAME}.html").exit_code == 0
     check_page(Path(f"{NAME}.html").read_text("utf-8"))
 
 
@@ -131,5 +131,5 @@ def test_compare(trained):
     assert not any(line.lstrip().startswith("::") for line in result.output.splitlines())
     setup = json.loads(Path(f"{NAME}-all", "compare.json").read_bytes())
     assert setup["env_args"] == {"ends_at": TEXT}
-    assert cli(*in_a_shell(result.stdout), "-o", "page.html").exit_code == 0
+    assert cli(*in_a_shell(result.stdout), "--show-arg=ends_at", "-o", "page.html").exit_code == 0
     check_page(Path("page.html").read_text("utf-8"))

@@ -16,9 +16,10 @@ from gndsl.agents.registry import find_agent
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.extras import MissingExtraError
 from gndsl.runs.copies import data_digests
-from gndsl.runs.fingerprints import digest
+from gndsl.runs.fingerprints import describe, digest
 from gndsl.runs.manifest import Obs, check_arguments
 from gndsl.runs.storage import writing
+from gndsl.training.comparing.failure import Failure
 from gndsl.training.comparing.job import Job, Luggage, Parcel
 from gndsl.training.comparing.local import LocalPool
 from gndsl.training.comparing.result import Result
@@ -161,7 +162,8 @@ def compare(
     tell = on_progress or (lambda news: None)
     tell(f"{len(missing)} of {len(wanted)} runs to train, in {one_line(str(store.path))}.")
     if missing:
-        luggage = Luggage.pack(net, source.env, options)
+        given = describe({name: options[name] for name in ("env", "env_args")})
+        luggage = Luggage.pack(net, source.env, options if ray is None else _on_ray(options))
         with writing(store.path):
             store.path.mkdir(parents=True, exist_ok=True)
         queue = [Job(luggage, store.setup, *key, episodes) for key in missing]
@@ -171,6 +173,8 @@ def compare(
                 key = job.agent, job.seed
                 with writing(store.run(*key)):
                     result = store.keep(*key, parcel.files) if parcel.error is None else None
+                    if parcel.error is not None:
+                        Failure(store.setup, net.name, *key, parcel.error, **given).save(store.path)
                 trials[key] = trials[key]._replace(result=result, error=parcel.error)
                 tell(f"[{count}/{len(queue)}] {job}: {_news(trials[key], net.continuing)}")
     return Comparison(store.path, list(trials.values()), net.continuing)
@@ -184,6 +188,13 @@ def _agent_names(agents: str | Sequence[str]) -> list[str]:
     for name in names:
         find_agent(name)
     return names
+
+
+def _on_ray(options: dict[str, Any]) -> dict[str, Any]:
+    """Ray chooses a task's GPU, and the task sees that one alone, as index 0."""
+    if not options["settings"].get("device", "").startswith("cuda:"):
+        return options
+    return options | {"settings": options["settings"] | {"device": "cuda"}}
 
 
 def _open_pool(address: str | None, settings: Settings, has_images: bool) -> Pool:

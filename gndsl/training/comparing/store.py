@@ -1,13 +1,14 @@
 """A comparison's folder: `compare.json`, and a run folder `AGENT/seed-N` for each finished run."""
 
 import json
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gndsl.files import SCRATCH, replace_file, write_files
+from gndsl.files import SCRATCH, replace_file, scratch_in, write_files
 from gndsl.runs.fingerprints import describe, digest
+from gndsl.runs.storage import reading
+from gndsl.training.comparing.failure import FAILURES, Failure, read_failures
 from gndsl.training.comparing.result import RESULT_FILE, Result, read_result
 from gndsl_compiler.errors import GndslError
 
@@ -24,6 +25,34 @@ def runs_in(path: Path) -> list[Path]:
     return sorted(found, key=lambda run: (run.parent.name, len(run.name), run.name))
 
 
+def is_comparison(path: Path) -> bool:
+    return (path / SETUP_FILE).is_file() or bool(read_failures(path))
+
+
+def failures_in(path: Path) -> list[Failure]:
+    """The last failure of each run that has not finished since, with the folder's own options."""
+    failures, results = read_failures(path), filter(None, map(read_result, runs_in(path)))
+    finished = {(result.agent, result.seed): result.setup for result in results}
+    setups = set(finished.values()) or {failure.setup for failure in failures[-1:]}
+    last = {(one.agent, one.seed): one for one in failures if one.setup in setups}
+    return [last[run] for run in sorted(last) if run not in finished]
+
+
+def given_to(run: Path) -> tuple[Any, dict[str, Any]]:
+    """The `env` and `env_args` of a run's comparison, or None and none if it has been moved."""
+    file = run.absolute().parent.parent / SETUP_FILE
+    if not file.is_file():
+        return None, {}
+    with reading(file):
+        setup = json.loads(file.read_bytes())
+        return setup["env"], dict(setup["env_args"])
+
+
+def _is_ours(entry: Path) -> bool:
+    failures = entry.name == FAILURES and read_failures(entry.parent)
+    return entry.name.startswith(SCRATCH) or bool(failures)
+
+
 class Store:
     """Nothing here deletes or replaces a file. A run appears whole, or not at all."""
 
@@ -34,9 +63,7 @@ class Store:
         self.setup = digest(self._text)
         if (path / SETUP_FILE).is_file():
             self._check_same(path / SETUP_FILE)
-        elif path.exists() and not (
-            path.is_dir() and all(entry.name.startswith(SCRATCH) for entry in path.iterdir())
-        ):
+        elif path.exists() and not (path.is_dir() and all(map(_is_ours, path.iterdir()))):
             raise GndslError(
                 f"{path} already exists and is not a comparison. Choose a new or empty folder."
             )
@@ -80,7 +107,7 @@ class Store:
             return earlier
         run = self.run(agent, seed)
         run.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=run.parent, prefix=SCRATCH) as folder:
-            write_files(Path(folder, "run"), files)
-            Path(folder, "run").rename(run)
+        with scratch_in(run.parent) as folder:
+            write_files(folder / "run", files)
+            (folder / "run").rename(run)
         return Result.model_validate_json(files[RESULT_FILE])

@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections import Counter
+from collections.abc import Collection
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,10 +13,21 @@ import jinja2
 from gndsl.files import is_marked, path_text, replace_file
 from gndsl.runs.folder import RunFolder
 from gndsl.runs.storage import writing
+from gndsl.training.comparing.failure import Failure
+from gndsl.training.comparing.store import given_to
 from gndsl.training.confidence import Estimate, headline_measures
 from gndsl.training.diagnosis import ENDINGS
 from gndsl.training.reporting.curves import Curve, chart, pen
-from gndsl.training.reporting.records import AXES, Record, Series, by_task, find_runs, read_record
+from gndsl.training.reporting.privacy import Privacy
+from gndsl.training.reporting.records import (
+    AXES,
+    Record,
+    Series,
+    by_task,
+    find_failures,
+    find_runs,
+    read_record,
+)
 from gndsl_compiler.diagnostics import SpecError
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.formats.diagrams import draw_net
@@ -25,21 +38,38 @@ MOST_GOAL_CHARTS = 12
 SIGNATURE = '<meta name="generator" content="gndsl">'
 
 
-def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> str:
-    """The page for some runs and comparisons. With `out`, it is also written to that file."""
-    paths = find_runs(runs)
+def report(
+    *runs: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    show_args: Collection[str] = (),
+) -> str:
+    """The page for some runs and comparisons. With `out`, it is also written to that file.
+
+    Any argument of the environment that might be a secret is hidden, unless `show_args` names it.
+    """
+    paths, failures = find_runs(runs), find_failures(runs)
+    if not (paths or failures):
+        raise GndslError("There are no finished runs to report on.")
     if out is not None and Path(out).exists() and Path(out).suffix.lower() not in (".html", ".htm"):
         raise GndslError(f"{out} already exists and is not a web page. Choose another name.")
-    tasks = by_task(map(read_record, paths))
+    records = list(map(read_record, paths))
+    privacy = _privacy(records, failures, [show_args] if isinstance(show_args, str) else show_args)
     engine = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = files("gndsl.training.reporting").joinpath("page.html").read_text(encoding="utf-8")
-    sections = [_section(series, number) for number, series in enumerate(tasks)]
-    page = engine.from_string(template).render(sections=sections, endings=ENDINGS, mark=SIGNATURE)
+    sections = [
+        _section(series, number, failures, privacy)
+        for number, series in enumerate(by_task(records))
+    ]
+    placed = _failures_beside(records, failures)
+    alone = _failures([one for one in failures if one not in placed], privacy)
+    page = engine.from_string(template).render(
+        sections=sections, failures=alone, endings=ENDINGS, mark=SIGNATURE
+    )
     if out is not None:
         with writing(Path(out)):
-            replace_file(Path(out).resolve(), page.encode())
+            replace_file(Path(out).resolve(), page.encode(errors="replace"))
     return page
 
 
@@ -47,10 +77,48 @@ def is_report(file: Path) -> bool:
     return is_marked(file, SIGNATURE)
 
 
-def _section(series: list[Series], number: int) -> dict[str, Any]:
+def _privacy(records: list[Record], failures: list[Failure], shown: Collection[str]) -> Privacy:
+    features = [feature for record in records for feature in record.folder.plan.space]
+    privacy = Privacy(shown, {word for one in features for word in (one.name, one.fact)})
+    given = [(failure.env, failure.env_args) for failure in failures]
+    for folder, _, _, result in records:
+        privacy.learn(folder.manifest.env_args)
+        if result and folder.manifest.env is None:  # the run could not store what it was given
+            given.append(given_to(folder.path))
+    for env, arguments in given:
+        privacy.learn(arguments)
+        if not isinstance(env, str) or " " in env:
+            privacy.learn({"the function that makes it": [env]})  # it may carry arguments too
+    return privacy
+
+
+def _failures(failures: list[Failure], privacy: Privacy) -> list[dict[str, Any]]:
+    """Each cause, with the seeds that it ended."""
+    seeds: dict[tuple[str, str, str], list[int]] = {}
+    for one in failures:
+        cause = one.error
+        if cause.startswith("Traceback"):  # its lines of code say nothing to a reader
+            cause = "\n".join(line for line in cause.splitlines()[1:] if not line.startswith(" "))
+        seeds.setdefault((one.net, one.agent, privacy.message(cause)), []).append(one.seed)
+    return [
+        {"net": net, "agent": agent, "cause": cause, "seeds": numbers}
+        for (net, agent, cause), numbers in seeds.items()
+    ]
+
+
+def _failures_beside(records: list[Record], failures: list[Failure]) -> list[Failure]:
+    setups = {record.result.setup for record in records if record.result}
+    return [failure for failure in failures if failure.setup in setups]
+
+
+def _section(
+    series: list[Series], number: int, failures: list[Failure], privacy: Privacy
+) -> dict[str, Any]:
     records = [record for one in series for record in one.records]
+    failures = _failures_beside(records, failures)
     folder = records[0].folder
     plan, manifest = folder.plan, folder.manifest
+    finishers = {record.folder.manifest.agent for record in records}
     measures = headline_measures(plan.continuing)
     unseen = all(record.result for record in records)
 
@@ -87,22 +155,28 @@ def _section(series: list[Series], number: int) -> dict[str, Any]:
     return {
         "name": plan.name,
         "env": manifest.env,
-        "env_args": manifest.env_args,
+        "env_args": privacy.arguments(manifest.env_args),
+        "failures": _failures(failures, privacy),
+        "only_failed": Counter(one.agent for one in failures if one.agent not in finishers),
         "unseen": unseen,
         "measures": list(measures),
         "series": [
             {
                 "label": one.label,
                 "pen": pen(index),
+                "failed": sum(
+                    failure.agent == one.records[0].folder.manifest.agent
+                    for failure in _failures_beside(one.records, failures)
+                ),
                 "scores": scores(one.records),
                 "endings": {
                     ending: sum(record.diagnosis.endings[ending] for record in one.records)
                     for ending in ENDINGS
                 },
-                "problems": _problems(one.records),
+                "problems": _problems(one.records, privacy),
                 "runs": [
                     {
-                        "path": path_text(record.folder.path),
+                        "path": privacy.path(path_text(record.folder.path)),
                         "seed": record.folder.manifest.seed,
                         "last": record.rows[-1],
                         "scores": scores([record]),
@@ -131,11 +205,14 @@ def _figures(record: Record, unseen: bool) -> dict[str, float]:
     return {name.removeprefix("validation_"): value for name, value in record.rows[-1].items()}
 
 
-def _problems(records: list[Record]) -> dict[str, list[int]]:
+def _problems(records: list[Record], privacy: Privacy) -> dict[str, list[int]]:
     """Each problem, with the seeds that had it."""
     seeds: dict[str, list[int]] = {}
     for folder, _, diagnosis, result in records:
-        for problem in result.problems if result else diagnosis.problems(folder.plan):
+        own = diagnosis.problems(folder.plan)
+        # The rest are warnings, which may quote the environment.
+        warned = [text for text in result.problems if text not in own] if result else []
+        for problem in dict.fromkeys([*own, *map(privacy.message, warned)]):
             seeds.setdefault(problem, []).append(folder.manifest.seed)
     return seeds
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from gndsl.runs.fingerprints import digest
 from gndsl.runs.folder import RunFolder
+from gndsl.training.comparing.failure import Failure
 from gndsl.training.comparing.result import Result, read_result
-from gndsl.training.comparing.store import SETUP_FILE, runs_in
+from gndsl.training.comparing.store import failures_in, is_comparison, runs_in
 from gndsl.training.diagnosis import Diagnosis
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import load_net
@@ -55,11 +56,14 @@ def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """Each run, and each run of each comparison, once."""
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
-        for run in runs_in(path) if (path / SETUP_FILE).is_file() else [path]:
+        for run in runs_in(path) if is_comparison(path) else [path]:
             found.setdefault(run.resolve(), run)
-    if not found:
-        raise GndslError("There are no finished runs to report on.")
     return list(found.values())
+
+
+def find_failures(paths: Iterable[str | os.PathLike[str]]) -> list[Failure]:
+    folders = dict.fromkeys(Path(path).resolve() for path in paths)
+    return [failure for folder in folders for failure in failures_in(folder)]
 
 
 def by_task(records: Iterable[Record]) -> list[list[Series]]:
