@@ -1,0 +1,1 @@
+"""Run folders: their files, their manifest, and the migrations of older formats."""
