@@ -29,9 +29,10 @@ READERS = [
     "graph s.gnet",
 ]  # fmt: skip
 LISTERS = ["compile s.gnet -t qrm", "compile s.gnet -t daqn", "graph s.gnet -t qrm"]
+IMPORT = "import s.txt --unmatched fail"
 USUAL = [
     *READERS, "fmt s.gnet", "compile s.gnet -t qrm", "compile s.gnet -t daqn",
-    "compile s.gnet -t haigo", "graph s.gnet -o s.svg", "import s.txt",
+    "compile s.gnet -t haigo", "graph s.gnet -o s.svg", IMPORT,
 ]  # fmt: skip
 CALLS = ["net", "net.graph", "gndsl.compile(net, 'gnet')", "gndsl.compile(net, 'qrm')"]
 
@@ -86,7 +87,7 @@ def refusals() -> Iterator[tuple[str, Files, list[str]]]:
     with_set = spec("space { s: point[] }", "goal A when exists(s)")
     yield "a set's members", with_set | {"s.jsonl": members}, READERS[3:4]
     for transitions in (40_000, MAX_TRANSITIONS + 1):
-        yield f"{transitions:,} transitions", chain_machine(transitions), ["import s.txt"]
+        yield f"{transitions:,} transitions", chain_machine(transitions), [IMPORT]
 
 
 def ordinary(goals: int) -> Files:

@@ -19,4 +19,4 @@ def test_a_machine_with_too_many_goals_is_refused_before_it_is_written(monkeypat
     monkeypatch.setattr("gndsl_compiler.formats.machine_spec.GOALS", 2)
     steps = "".join(f"({i},{i + 1},'a',ConstantRewardFunction(0))\n" for i in range(3))
     with pytest.raises(GndslError, match="transitions need more than the limit of 2 goals"):
-        import_text(f"0\n[3]\n{steps}")
+        import_text(f"0\n[3]\n{steps}", unmatched="fail")
