@@ -3,12 +3,14 @@
 import math
 import random
 from contextlib import closing
+from itertools import islice
 
 from gndsl.agents.settings import MOST_STEPS, Settings
 from gndsl.mdp.task import Task
+from gndsl.worlds.generators import keeping_generators
 from gndsl.worlds.interface import Interface
 from gndsl.worlds.registry import Source
-from gndsl.worlds.survey import FIRST_SEED
+from gndsl.worlds.walks import FIRST_SEED, random_episode
 from gndsl.worlds.world import Probe
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.plan import STEPS, walk
@@ -33,11 +35,8 @@ def fit(settings: Settings, task: Task, source: Source) -> Settings:
         chosen["table"] = discrete and not settings.preset and _has_few_states(task, source)
     settings = Settings(**chosen).suited_to(task.interface, flat=task.plan.target == "qrm")
     if settings.time_limit is None and (settings.reward == "score" or not settings.aids):
-        adapter = source.make()
-        with closing(adapter):
-            Probe(adapter, task.plan.space).reset(FIRST_SEED)
-            limit = min(adapter.time_limit(), MOST_STEPS)
-            settings = settings.model_copy(update={"time_limit": limit})
+        limit = min(task.interface.time_limit or MOST_STEPS, MOST_STEPS)
+        settings = settings.model_copy(update={"time_limit": limit})
     if settings.reward == "score" and task.plan.continuing:
         raise GndslError(
             f"{task.plan.name} has no `end`, so it has no score to learn from. "
@@ -65,14 +64,13 @@ def _has_few_states(task: Task, source: Source) -> bool:
         return False
     if any(STEPS in walk(read) for read in (*plan.predicates, plan.rewards.step)):
         return False
+    if interface.costs.slow or interface.isolated:
+        return True
     # The features are part of a table's key, and may say far more than the observation does.
-    adapter, rng, seen = source.make(), random.Random(0), set()
-    with closing(adapter):
-        probe, over = Probe(adapter, plan.space), True
-        for step in range(_STEPS):
-            if over or step % _EPISODE == 0:
-                probe.reset(FIRST_SEED + step)
-            (observation, features, _), *ends = probe.step(rng.randrange(len(interface.actions)))
-            seen.add((observation, str(features)))
-            over = any(ends)
+    rng, seen = random.Random(0), set()
+    with keeping_generators(), closing(source.make()) as adapter:
+        probe = Probe(adapter, plan.space)
+        for seed in range(FIRST_SEED, FIRST_SEED + _STEPS, _EPISODE):
+            for moved in islice(random_episode(probe, probe.reset(seed), rng), _EPISODE):
+                seen.add((moved.after[0], str(moved.after[1])))
     return len(seen) <= _MOST_READINGS * len({observation for observation, _ in seen})

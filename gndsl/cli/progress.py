@@ -1,6 +1,7 @@
 """Shows a training's progress on standard error."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -14,12 +15,32 @@ from gndsl.training.status import Status
 
 MOST_GOALS = 12
 SECONDS_BETWEEN_LINES = 2.0
+QUIET_SECONDS = 1.5
 
 
 @contextmanager
 def show_progress(frames: int | None, seconds: float | None) -> Iterator[Callable[[Status], None]]:
     """Live bars on a terminal; elsewhere, a line now and then."""
     console = Console(stderr=True, highlight=False, markup=False)
+    news = "0 frames; starting the environment and measuring it"
+    waiting = threading.Timer(QUIET_SECONDS, console.print, [news])
+    with _display(console, frames, seconds) as display:
+
+        def show(status: Status) -> None:
+            waiting.cancel()
+            display(status)
+
+        waiting.start()
+        try:
+            yield show
+        finally:
+            waiting.cancel()
+
+
+@contextmanager
+def _display(
+    console: Console, frames: int | None, seconds: float | None
+) -> Iterator[Callable[[Status], None]]:
     if console.is_terminal:
         with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
             yield lambda status: live.update(_bars(status, frames, seconds), refresh=True)

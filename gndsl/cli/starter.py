@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # A fact is kept only if each of this many episodes starts with it.
 SEEDS = 32
 SLOW_SEEDS = 3
+SECONDS = 2.0
 MOST_SUGGESTED = 40
 
 _PLAIN = """\
@@ -116,22 +117,22 @@ def _type(fact: "Listed") -> str:
 def _survey(env: str, args: dict[str, Any], labeller: str | None) -> "tuple[Facts, float]":
     """The facts that every episode has, and what an ordinary step pays."""
     with needing_train():
-        from gndsl.worlds.listing import list_facts
+        from gndsl.worlds.costs import Stopwatch
+        from gndsl.worlds.generators import keeping_generators
+        from gndsl.worlds.listing import facts_of
         from gndsl.worlds.registry import Source
 
-        source = Source(env, args, labeller)
-        adapter = source.make()
-        seeds = SLOW_SEEDS if adapter.slow else SEEDS
-        with closing(adapter):
-            world = adapter.env
-            world.reset(seed=0)
-            world.action_space.seed(0)
-            _, reward, ended, *_ = world.step(world.action_space.sample())
-        listings = [list_facts(source, seed) for seed in range(seeds)]
+        with keeping_generators(), closing(Source(env, args, labeller).make()) as adapter:
+            listings, watch = [facts_of(adapter, 0)], Stopwatch()
+            step_reward = 0.0 if adapter.terminated else adapter.reward
+            most = SLOW_SEEDS if adapter.slow else SEEDS
+            while len(listings) < watch.costs.afford("reset", SECONDS, SLOW_SEEDS, most):
+                with watch.timing("reset"):
+                    listings.append(facts_of(adapter, len(listings)))
     present = [{one.name for one in facts if one.value != "absent"} for facts in listings]
     steady = set.intersection(*present)
     kept = {one.name: one for one in listings[0] if one.name in steady and one.type in TYPES}
-    return kept, 0.0 if ended else float(reward)
+    return kept, step_reward
 
 
 def _first_goal(facts: "Facts", step_reward: float) -> tuple[str, list[str]]:

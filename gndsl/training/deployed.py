@@ -24,11 +24,12 @@ class Agent:
         self, run: Run, env: Env, labeller: str | Labeller | None, weights: Weights
     ) -> None:
         self._run, labeller = run, run.labeller(labeller)
-        adapter = adapt(env, find_labeller(labeller), run.folder.manifest.obs == "pixels")
+        pixels, trained = run.folder.manifest.obs == "pixels", run.folder.manifest.interface
+        adapter = adapt(env, find_labeller(labeller), pixels, own_view=not trained.wrapped_view)
         check_labeller(run.folder, labeller)
         # The user's environment is not ours to step, so the survey from training stands.
         found = {"arrays": adapter.arrays(), "actions": tuple(adapter.action_names())}
-        self._task = run.task_in(run.folder.manifest.interface.model_copy(update=found))
+        self._task = run.task_in(trained.model_copy(update=found))
         self._policy = run.folder.load_policy(self._task, 1, weights)
         adapter.offer_as(self._task.interface)
         self._probe = Probe(adapter, self._task.plan.space)
@@ -61,7 +62,8 @@ class Agent:
             return self._probe.env_action(action)
         with self._run.placing_errors():
             frames = self._pack([self._probe.advance(action, obs, reward, terminated, info)])
-        step = self._task.mdp.advance(self._now, frames, np.array([bool(terminated)]))
+        stuck = self._probe.stuck and not truncated
+        step = self._task.mdp.advance(self._now, frames, np.array([bool(terminated) or stuck]))
         self._policy.observe(_LANE, self._now, self._actions, step)
         self.reward = float(step.reward[0])
         if not step.final[0]:

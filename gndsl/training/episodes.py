@@ -11,7 +11,7 @@ from gndsl.mdp.product import Bools, Ending, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 from gndsl.training.patience import Patience
 from gndsl.worlds.interface import Frames
-from gndsl.worlds.world import World
+from gndsl.worlds.world import Lanes
 
 PATIENCE = 12
 
@@ -62,7 +62,7 @@ class Episodes:
 
     def __init__(
         self,
-        world: World,
+        world: Lanes,
         task: Task,
         policy: Policy,
         seeds: Iterable[int],

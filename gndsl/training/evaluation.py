@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from gndsl.agents.base import Policy
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episode, Episodes, Outcome
-from gndsl.worlds.world import World
+from gndsl.worlds.world import Lanes
 
 log = logging.getLogger("gndsl")
 
@@ -71,7 +71,7 @@ class Evaluation(BaseModel):
 
 
 def evaluate(
-    world: World,
+    world: Lanes,
     task: Task,
     policy: Policy,
     seeds: Iterable[int],

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from typing import Any
 
@@ -21,9 +21,10 @@ from gndsl.training.diagnosis import Watch
 from gndsl.training.episodes import PATIENCE, Episodes
 from gndsl.training.events import EventLog
 from gndsl.training.seeds import training_seeds
-from gndsl.training.signals import StopRequests
+from gndsl.training.signals import AbandonedError, StopRequests
 from gndsl.training.status import Status, Stop
 from gndsl.training.validation import Validator
+from gndsl.worlds.clock import ClockedWorld, clock_of
 from gndsl.worlds.opening import open_world
 from gndsl.worlds.registry import Source
 from gndsl.worlds.world import SOLVED
@@ -34,6 +35,8 @@ FRAME_CAP = 2_000_000
 """Where training with no budget stops at the latest."""
 REPORT_SECONDS = 0.1
 UNSEEN_AFTER = 50_000
+FIRST_CHECK_SHARE = 0.1
+"""The most of a time budget that is set aside for a check whose cost is only a guess."""
 
 log = logging.getLogger("gndsl")
 
@@ -50,10 +53,16 @@ class Training(Checkpointable):
         learner: Learner,
         task: Task,
         report: Callable[[Status], None] | None,
+        signals: StopRequests,
     ) -> None:
         self._folder, self._learner, self._task, self._report = folder, learner, task, report
-        self._world = open_world(source, (*task.plan.space, SOLVED), task.interface)
-        self._spare_world = open_world(source, task.plan.space, task.interface)
+        self.signals, self._clock = signals, clock_of(task.interface)
+        space, interface = task.plan.space, task.interface.model_copy(update={"clock": "declared"})
+        self._world = open_world(source, (*space, SOLVED), interface, signals.interruptible)
+        self._spare_world = open_world(source, space, interface)
+        if self._clock:
+            self._world = ClockedWorld(self._world, self._clock, scouts=True)
+            self._spare_world = ClockedWorld(self._spare_world, self._clock, scouts=False)
         policy = folder.agent_kind().policy(task, folder.manifest.settings, self._world.size)
         self._validator = Validator(self._spare_world, task, policy)
         self._watch, self._events = Watch(task, self._world.size), EventLog(folder.path)
@@ -66,7 +75,6 @@ class Training(Checkpointable):
         self._saved_frames: int | None = None
         self._saved_best: Arrays | None = None
         self._warned = False
-        self.signals = StopRequests()
 
     def state(self) -> Arrays:
         own = {"metrics": json_array(self._metrics), "seen": self._seen}
@@ -93,9 +101,11 @@ class Training(Checkpointable):
         return self._frames
 
     def run(self) -> Status:
-        with closing(self._world), closing(self._spare_world), self.signals.listening():
+        with closing(self._world), closing(self._spare_world):
             try:
-                stop = self._train()
+                stop: Stop = "interrupt"
+                with suppress(AbandonedError):
+                    stop = self._train()
                 if self._checked != self._frames and not self.signals.received:
                     self._check()
                 self._save_weights()
@@ -126,6 +136,8 @@ class Training(Checkpointable):
         patience = PATIENCE * manifest.settings.aids
         if manifest.started_from and not manifest.checkpointed:
             self._save_checkpoint()  # from now on, the other run may change or go
+        if self._task.interface.costs.slow:
+            self._announce(None)  # the lanes may be long in starting
         runner = Episodes(
             self._world, self._task, self._learner, self._seeds(), patience, self._watch
         )
@@ -137,17 +149,21 @@ class Training(Checkpointable):
             left = None if most_frames is None else most_frames - self._frames
             if left is not None and left <= 0:
                 return "frames" if budgeted else "cap"
-            self._episodes += len(runner.step(left))
-            self._frames, seconds = runner.frames, self._seconds()
+            try:
+                self._episodes += len(runner.step(left))
+            finally:  # a request to stop may cut the step's resets short
+                self._frames = runner.frames
+            seconds = self._seconds()
             if seconds >= next_checkpoint:
                 self._save_checkpoint()
                 next_checkpoint = self._seconds() + interval
             # Leave time for the closing check, and start no other that would run over.
             spare = (manifest.seconds or math.inf) - seconds
             check_seconds = validator.seconds_to_check(self._frames)
-            if spare <= check_seconds:
+            most = math.inf if validator.best else FIRST_CHECK_SHARE * (manifest.seconds or 0)
+            if spare <= min(check_seconds, most):
                 return "seconds"
-            if self._frames >= validator.due and spare > 2 * check_seconds:
+            if validator.is_due(self._frames) and spare > 2 * check_seconds:
                 self._check()
                 self._save_weights()
                 if not budgeted and validator.plateau(self._frames):
@@ -162,7 +178,7 @@ class Training(Checkpointable):
 
     def _check(self) -> None:
         result, left = None, (self._folder.manifest.seconds or math.inf) - self._seconds()
-        with self.signals.abandonable():
+        with suppress(AbandonedError), self.signals.interruptible():
             result = self._validator.check(self._frames, self._learner.weights(), left)
         if result is None:
             return
@@ -192,8 +208,12 @@ class Training(Checkpointable):
         if not self._validator.best:
             self._save_weights()
         save_arrays(self._folder.path / CHECKPOINT, self.state(), durable=True)
-        if not self._folder.manifest.checkpointed:
-            self._folder.amend(checkpointed=True)
+        manifest = self._folder.manifest
+        interface = manifest.interface
+        if self._clock:
+            interface = interface.model_copy(update=self._clock.verdict())
+        if not manifest.checkpointed or interface != manifest.interface:
+            self._folder.amend(checkpointed=True, interface=interface)
         self._saved_frames = self._frames
 
     def _status(self, stop: Stop | None) -> Status:
@@ -216,7 +236,7 @@ class Training(Checkpointable):
         return status
 
     def _warn(self) -> None:
-        if self._warned:
+        if self._warned or not self._frames:
             return
         self._warned = True
         diagnosis = self._status(None).diagnosis

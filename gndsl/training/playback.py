@@ -22,6 +22,7 @@ from gndsl.training.diagnosis import ENDINGS
 from gndsl.training.run import Run
 from gndsl.training.seeds import evaluation_seeds
 from gndsl.worlds.adapter import Adapter
+from gndsl.worlds.generators import keeping_generators, seed_generators
 from gndsl.worlds.registry import Source
 from gndsl.worlds.world import Packer, Probe
 from gndsl_compiler.errors import GndslError
@@ -61,11 +62,12 @@ def play(run: Run, source: Source, seed: int = 0, weights: Weights = "best") -> 
     net = load_net(run.folder.spec)
     if [goal.name for goal in net.goals] != [goal.name for goal in run.folder.plan.goals]:
         raise GndslError(f"{run.folder.spec} has changed since it was trained.")
-    with run.placing_errors(), torch_setup(run.folder.manifest.settings.threads):
+    threads = run.folder.manifest.settings.threads
+    with run.placing_errors(), torch_setup(threads), keeping_generators():
         task = run.task_from(source)
         policy = run.folder.load_policy(task, 1, weights)
-        adapter = _make_drawing(source)
-        with closing(adapter):
+        seed_generators(seed)
+        with closing(_make_drawing(source)) as adapter:
             shots = _shoot(adapter, _episode(adapter, task, policy, seed))
     last, _ = shots[-1]
     return Playback(_gif(net, shots), last.steps, _told(last.ending))
@@ -81,7 +83,8 @@ def _make_drawing(source: Source) -> Adapter:
 def _episode(adapter: Adapter, task: Task, policy: Policy, seed: int) -> Iterator[Moment]:
     """Each moment comes while the environment still shows it."""
     adapter.offer_as(task.interface)
-    probe, pack, lane = Probe(adapter, task.plan.space), Packer(task.interface), np.zeros(1, int)
+    probe = Probe(adapter, task.plan.space, task.interface.generators)
+    pack, lane = Packer(task.interface), np.zeros(1, int)
     names = np.array([goal.name for goal in task.plan.goals])
     now = task.mdp.begin(pack([probe.reset(seed)]))
     policy.begin(lane, now)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -65,9 +66,24 @@ class Run:
                 return evaluation.evaluate(world, task, policy, seeds)
 
     def task_from(self, source: Source) -> Task:
-        task = self.task_in(survey(source, self.folder.plan))
+        manifest = self.folder.manifest
+        trained, same = manifest.interface, self._is_trained_on(source)
+        found = survey(source, self.folder.plan, isolated=same and trained.isolated)
+        if same and found.clock == "unknown" and trained.time_limit:
+            # Training saw far more episodes than a survey does.
+            found = found.model_copy(update=trained.model_dump(include={"time_limit", "clock"}))
+        task = self.task_in(found)
         check_labeller(self.folder, source.labeller)
         return task
+
+    def _is_trained_on(self, source: Source) -> bool:
+        """As far as can be told: a run cannot store a function."""
+        manifest = self.folder.manifest
+        if self.trained_on:
+            first = self.trained_on
+            return source.env == first.env and repr(source.args) == repr(first.args)
+        stored = manifest.env, repr(manifest.env_args)
+        return manifest.env is None or (source.env, repr(source.args)) == stored
 
     def task_in(self, found: Interface) -> Task:
         """The run's task in a world that may differ from the one it was trained in."""
@@ -101,6 +117,15 @@ class Run:
         return known
 
     def source(
+        self,
+        env: str | Callable[..., Env] | None,
+        args: Mapping[str, Any],
+        labeller: str | Labeller | None,
+    ) -> Source:
+        own_view = not self.folder.manifest.interface.wrapped_view
+        return replace(self._source(env, args, labeller), own_view=own_view)
+
+    def _source(
         self,
         env: str | Callable[..., Env] | None,
         args: Mapping[str, Any],

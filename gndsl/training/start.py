@@ -20,6 +20,7 @@ from gndsl.runs.folder import AgentPlan, RunFolder, check_free, is_run
 from gndsl.runs.manifest import Manifest, Obs, check_arguments, storable, versions
 from gndsl.training.loop import Training
 from gndsl.training.run import Run
+from gndsl.training.signals import StopRequests
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
@@ -98,15 +99,18 @@ def train(
 
     source = Source.of(net, env, env_args, labeller, obs == "pixels")
     plan = cast(AgentPlan, compile_net(net, kind.target))
-    with placed_in(net), torch_setup(settings.threads):
-        interface = survey(source, plan)
+    signals = StopRequests()
+    with placed_in(net), torch_setup(settings.threads), signals.listening():
+        with signals.impatiently():
+            interface = survey(source, plan)
         settings = fit(settings, Task(plan, interface), source)
         task = Task(plan, as_played(interface, settings))
         learner = _new_learner(task, kind, settings, choices["seed"], origin)
         fields = choices | budget | {"settings": settings, "interface": task.interface}
         folder = _create(path, net, plan, source, fields)
         with folder.locked():
-            return _run(Training(folder, source, learner, task, on_progress), folder, source)
+            training = Training(folder, source, learner, task, on_progress, signals)
+            return _run(training, folder, source)
 
 
 def _create(
@@ -164,18 +168,20 @@ def _resume(
             )
         changes = settings.model_dump(include=contradictions.MAY_CHANGE, exclude_unset=True)
         settings = manifest.settings.model_copy(update=changes)
-        with torch_setup(settings.threads):
-            found, trained = survey(source, folder.plan), manifest.interface
+        signals, trained = StopRequests(), manifest.interface
+        with torch_setup(settings.threads), signals.listening():
+            with signals.impatiently():
+                found = survey(source, folder.plan, trained.isolated)
             if (found.arrays, found.actions) != (trained.arrays, trained.actions):
                 raise GndslError(
                     f"This is not the environment that {run.path} was trained in. That had "
                     f"{trained.summary()}; this has {found.summary()}."
                 )
             contradictions.check_labeller(folder, source.labeller, refuse=True)
-            task = Task(folder.plan, trained)
+            task = Task(folder.plan, trained.model_copy(update={"isolated": found.isolated}))
             learner = _new_learner(task, folder.agent_kind(), settings, manifest.seed, origin)
             folder.manifest = manifest.model_copy(update={"settings": settings})
-            training = Training(folder, source, learner, task, report)
+            training = Training(folder, source, learner, task, report, signals)
             training.resume()
             if budget["frames"] and budget["frames"] < training.frames:
                 raise GndslError(

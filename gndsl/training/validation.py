@@ -13,7 +13,7 @@ from gndsl.checkpointable import Arrays, Checkpointable, json_array, prefixed, u
 from gndsl.mdp.task import Task
 from gndsl.training.evaluation import Evaluation, evaluate
 from gndsl.training.seeds import validation_seeds
-from gndsl.worlds.world import World
+from gndsl.worlds.world import Lanes
 
 FIRST_CHECK = 3072
 LONGEST_GAP = 50_000
@@ -22,15 +22,15 @@ GRACE_SECONDS = 2.0
 # (from this many frames, episodes): checks cost a small share of the training so far.
 SIZES = ((0, 32), (30_000, 128), (120_000, 512))
 
-
-def _episodes_at(frames: int) -> int:
-    return max(size for start, size in SIZES if frames >= start)
+# A slow simulator's checks go by the time that has passed, as shares of it.
+ALL_CHECKS_SHARE, ONE_CHECK_SHARE = 0.07, 0.025
+FEWEST_EPISODES = 4
 
 
 class Validator(Checkpointable):
     saved = ("due", "best_frames", "_milestone_frames", "_episode_seconds")
 
-    def __init__(self, world: World, task: Task, policy: Policy) -> None:
+    def __init__(self, world: Lanes, task: Task, policy: Policy) -> None:
         self._world, self._task, self._policy = world, task, policy
         self.due = FIRST_CHECK
         self.best: Evaluation | None = None
@@ -39,6 +39,31 @@ class Validator(Checkpointable):
         self._milestone: Evaluation | None = None
         self._milestone_frames = 0
         self._episode_seconds = 0.0
+        self._costs = task.interface.costs
+        self._began, self._spent = time.perf_counter(), 0.0
+
+    def _episodes_at(self, frames: int) -> int:
+        most = max(size for start, size in SIZES if frames >= start)
+        if not self._costs.slow:
+            return most
+        seconds = ONE_CHECK_SHARE * (time.perf_counter() - self._began)
+        episodes = self.best.episodes if self.best else FEWEST_EPISODES
+        while episodes < most and 2 * episodes * self._seconds_each() <= seconds:
+            episodes *= 2
+        return episodes
+
+    def _seconds_each(self) -> float:
+        """For one episode. A class of cost is a lower bound, and lanes may overlap by luck."""
+        costs = self._costs
+        if self._episode_seconds:
+            return max(self._episode_seconds, costs.reset)
+        return 2 * (costs.make + costs.reset + costs.step * (self._task.interface.time_limit or 0))
+
+    def is_due(self, frames: int) -> bool:
+        if frames < self.due or not self._costs.slow:
+            return frames >= self.due
+        allowed = ALL_CHECKS_SHARE * (time.perf_counter() - self._began)
+        return self._spent + self.seconds_to_check(frames) <= allowed
 
     def _score(self, weights: Arrays, episodes: int, deadline: float = math.inf) -> Evaluation:
         self._policy.load_weights(weights)
@@ -47,7 +72,7 @@ class Validator(Checkpointable):
 
     def check(self, frames: int, weights: Arrays, seconds: float = math.inf) -> Evaluation:
         """`seconds` is the time left. Only the first check needs it, having no estimate."""
-        began, episodes = time.perf_counter(), _episodes_at(frames)
+        began, episodes = time.perf_counter(), self._episodes_at(frames)
         deadline = math.inf if self.best else began + max(seconds, 0) + GRACE_SECONDS
         result = self._score(weights, episodes, deadline)
         self._episode_seconds = (time.perf_counter() - began) / episodes
@@ -57,6 +82,7 @@ class Validator(Checkpointable):
         if self.best and self.best.episodes != episodes:
             self.best = self._milestone = self._score(self.best_weights, episodes)
         self.due = frames + gap
+        self._spent += time.perf_counter() - began
         if self.best is None or self._as_good(result, self.best):
             self.best, self.best_frames, self.best_weights = result, frames, weights
         if self._milestone is None or self._clearly_better(result, self._milestone):
@@ -65,9 +91,9 @@ class Validator(Checkpointable):
 
     def seconds_to_check(self, frames: int) -> float:
         """An estimate. When the number of episodes grows, the best weights are scored again."""
-        episodes = _episodes_at(frames)
+        episodes = self._episodes_at(frames)
         again = self.best is not None and self.best.episodes != episodes
-        return self._episode_seconds * episodes * (1 + again)
+        return self._seconds_each() * episodes * (1 + again)
 
     def _as_good(self, new: Evaluation, old: Evaluation) -> bool:
         """By return, then by fewer steps. What two more lost episodes cost is chance."""

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
 from gndsl.worlds import observation
@@ -23,7 +24,10 @@ from gndsl.worlds.facts import (
     parse_chain,
     public_names,
 )
+from gndsl.worlds.generators import seed_generators
 from gndsl.worlds.interface import Array, Interface
+from gndsl.worlds.masks import MaskReader
+from gndsl.worlds.unmodified import is_from_a_library, layers
 from gndsl_compiler.errors import GndslError
 
 Env = gymnasium.Env[Any, Any]
@@ -50,8 +54,22 @@ class Adapter:
     """Whether steps take long enough to be worth worker processes."""
     by_the_rules = False
     """Whether `idle_actions` may go by the simulator's rules, which a wrapper might change."""
+    has_own_view = False
+    """Whether `arrays` and `observe` show the simulator's state, in place of its observation."""
 
-    def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
+    def __init__(
+        self,
+        env: Env,
+        labeller: Labeller | None = None,
+        pixels: bool = False,
+        wrapped_view: bool = False,
+    ) -> None:
+        """With `wrapped_view`, a learner sees what the user's wrapper gives, and no own view."""
+        self.wrapped_view = wrapped_view and self.has_own_view
+        self.runs_user_code = labeller is not None or not is_from_a_library(env)
+        self.masks = MaskReader(env)
+        self._found_limit: int | None = None
+        self._time_limits = [one for one in layers(env) if isinstance(one, TimeLimit)]
         self.env = env
         self.pixels = pixels
         self.labeller = labeller
@@ -61,11 +79,13 @@ class Adapter:
         self.reward = 0.0
         self.terminated = False
         self.labels: Mapping[str, Any] = {}
-        self.reads_obs = labeller is not None
+        self.reads_obs = labeller is not None or self.wrapped_view
         self._obs_checked = False
 
     def reset_env(self, seed: int) -> tuple[Any, dict[str, Any]]:
         """The result of `env.reset`, for `begin`."""
+        if self.runs_user_code:
+            seed_generators(seed)
         result = self.env.reset(seed=seed)
         match result:
             case (_, Mapping()):
@@ -74,6 +94,16 @@ class Adapter:
             "The environment's `reset` must return the observation and a dict, as in "
             f"`return obs, {{}}`. It returned {describe(result)}."
         )
+
+    def step_at_random(self) -> tuple[bool, bool]:
+        """Plays a legal action from the action space's own generator. Gives how that ends."""
+        space, mask = self.env.action_space, self.masks(self.obs, self.info)
+        if mask and not any(mask):
+            return True, False
+        action = space.sample(np.sign(list(mask), dtype=np.int8)) if mask else space.sample()
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        self.advance(action, obs, reward, terminated, info)
+        return terminated, truncated
 
     def close(self) -> None:
         """An environment that fails to close must not cost a result, or hide another error."""
@@ -135,10 +165,8 @@ class Adapter:
 
     def _holder(self, attribute: str) -> Env:
         """The outermost wrapper that has the attribute, or else the bare environment."""
-        env = self.env
-        while isinstance(env, gymnasium.Wrapper) and not hasattr(env, attribute):
-            env = env.env
-        return env
+        *wrappers, bare = layers(self.env)
+        return next((wrapper for wrapper in wrappers if hasattr(wrapper, attribute)), bare)
 
     def _bare_reader(self, head: str, links: list[Any], name: str) -> Callable[[], Any]:
         def read() -> Any:
@@ -195,18 +223,19 @@ class Adapter:
         return 0
 
     def offer_as(self, interface: Interface) -> None:
-        """An agent that was never offered idle actions does not know what they are worth."""
+        """Takes up what the survey or the training found."""
+        # An agent that was never offered idle actions does not know what they are worth.
         self.by_the_rules |= not all(interface.always_offered)
+        self._found_limit = interface.found_limit
 
     def time_limit(self) -> int:
-        """The most steps that this episode may take."""
-        limits = [self.own_time_limit()]
-        env = self.env
-        while isinstance(env, gymnasium.Wrapper):
-            if isinstance(env, gymnasium.wrappers.TimeLimit):
-                limits.append(env._max_episode_steps)
-            env = env.env
+        """The most steps that this episode may take, as far as is known."""
+        limits = self.declared_time_limit(), self._found_limit
         return min(filter(None, limits), default=DEFAULT_TIME_LIMIT)
+
+    def declared_time_limit(self) -> int | None:
+        limits = [wrapper._max_episode_steps for wrapper in self._time_limits]
+        return min(filter(None, (self.own_time_limit(), *limits)), default=None)
 
     def own_time_limit(self) -> int | None:
         return None

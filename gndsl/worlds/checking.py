@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import closing, redirect_stdout
 
 from gndsl.worlds.adapter import Adapter
-from gndsl.worlds.blame import blaming
 from gndsl.worlds.facts import Labelling, LabellingError
+from gndsl.worlds.generators import keeping_generators
 from gndsl.worlds.registry import Source
+from gndsl.worlds.user_errors import reporting_user_errors
 from gndsl_compiler.diagnostics import Diagnostic, Severity, Span
 from gndsl_compiler.lint.rules import NEVER_SEEN, TRUE_AT_RESET
 from gndsl_compiler.model import GoalNet
@@ -25,10 +26,10 @@ STEPS = 100
 
 def check_in(source: Source, net: GoalNet) -> list[Diagnostic]:
     # What an environment prints must not get into a report that a program reads.
-    with redirect_stdout(sys.stderr), closing(source.make()) as adapter:
+    with redirect_stdout(sys.stderr), keeping_generators(), closing(source.make()) as adapter:
         play = _RandomPlay(adapter, net)
         for seed in range(SLOW_EPISODES if adapter.slow else EPISODES):
-            with blaming(f"random play with seed {seed}"):
+            with reporting_user_errors(f"random play with seed {seed}"):
                 play.episode(seed)
     return list(play.findings())
 
@@ -61,9 +62,7 @@ class _RandomPlay:
             row[column] = at_reset(row)
         self._at_reset.update(when for when, test in self._tests.items() if test(row))
         for _ in range(STEPS):
-            action = env.action_space.sample()
-            obs, reward, terminated, truncated, info = env.step(action)
-            adapter.advance(action, obs, reward, terminated, info)
+            terminated, truncated = adapter.step_at_random()
             self._steps += 1
             row = self._features() + [read(row) for _, _, read in self._history]
             self._seen.update(when for when, test in self._tests.items() if test(row))

@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from gndsl.worlds.costs import Costs
+from gndsl.worlds.generators import Name
+
 
 class Array(BaseModel):
     """One named array of an observation.
@@ -43,6 +46,22 @@ class Interface(BaseModel):
     """How far one step turns it, in radians."""
     lanes: int = Field(ge=1, le=1024)
     slow: bool
+    """Whether it is worth worker processes."""
+    costs: Costs = Costs()
+    isolated: bool = False
+    """Whether each copy needs a process to itself."""
+    generators: tuple[Name, ...] = ()
+    """The global random generators that steps draw from."""
+    wrapped_view: bool = False
+    """Whether the arrays are a user's wrapper's, in place of the adapter's own view."""
+    time_limit: int | None = Field(None, ge=1)
+    """The best known, for a typical episode. Runs of gndsl 0.1 have none."""
+    clock: Literal["declared", "found", "unknown"] = "declared"
+    """Where that comes from: the adapter or its default; episodes' ends; or nowhere as yet."""
+
+    @property
+    def found_limit(self) -> int | None:
+        return self.time_limit if self.clock == "found" else None
 
     @model_validator(mode="after")
     def _one_offer_each(self) -> Self:
@@ -74,5 +93,5 @@ class Frames(NamedTuple):
 
     observation: NDArray[np.void]  # [n] records of the interface's arrays
     features: NDArray[np.float64]  # [n, goal space width]; NaN where absent
-    action_mask: NDArray[np.bool_]  # [n, actions]: those to choose among
-    idle: NDArray[np.bool_]  # [n, actions]: those left out only because they would change nothing
+    action_mask: NDArray[np.bool_]  # [n, actions]: those to choose among; never none
+    idle: NDArray[np.bool_]  # [n, actions]: legal, but left out since they would change nothing

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gndsl.worlds.adapter import Adapter
-from gndsl.worlds.blame import blaming
 from gndsl.worlds.facts import describe
+from gndsl.worlds.generators import keeping_generators
 from gndsl.worlds.registry import Source
+from gndsl.worlds.user_errors import reporting_user_errors
 
 _MOST_SHOWN = 16
 
@@ -24,15 +25,18 @@ class Listed(NamedTuple):
 
 
 def list_facts(source: Source, seed: int = 0) -> list[Listed]:
+    with keeping_generators(), closing(source.make()) as adapter:
+        return facts_of(adapter, seed)
+
+
+def facts_of(adapter: Adapter, seed: int) -> list[Listed]:
     """Values are those at reset, or after one step for the facts that only a step gives."""
-    with closing(source.make()) as adapter, blaming("a reset and one step"):
-        env = adapter.env
+    with reporting_user_errors("a reset and one step"):
         adapter.begin(*adapter.reset_env(seed))
         at_reset = {fact.name: fact for fact in _read(adapter)}
-        env.action_space.seed(seed)
-        action = env.action_space.sample()
-        obs, reward, terminated, _, info = env.step(action)
-        adapter.advance(action, obs, float(reward), terminated, info)
+        adapter.env.action_space.seed(seed)
+        adapter.step_at_random()
+        adapter.reward = float(adapter.reward)
         later = [fact for fact in _read(adapter) if fact.name not in at_reset]
     return [*at_reset.values(), *later]
 

@@ -32,10 +32,17 @@ S = TypeVar("S", bound=Selection)
 class ObjectAdapter(Adapter, ABC, Generic[S]):
     """A subclass keeps `_scene` and `_selections` up to date in `advance`."""
 
+    has_own_view = True
     _scene: Scene
 
-    def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
-        super().__init__(env, labeller, pixels)
+    def __init__(
+        self,
+        env: Env,
+        labeller: Labeller | None = None,
+        pixels: bool = False,
+        wrapped_view: bool = False,
+    ) -> None:
+        super().__init__(env, labeller, pixels, wrapped_view)
         self._level: Any = env.unwrapped
         self._selections: dict[Choice, S] = {}
 

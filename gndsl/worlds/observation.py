@@ -43,8 +43,13 @@ def leaves(
         yield Leaf(name, path, space, Array(kind="image", shape=shape, dtype="uint8"))
     elif isinstance(space, spaces.Box | spaces.MultiBinary):
         yield Leaf(name, path, space, Array(kind="vector", shape=shape, dtype="float32"))
-    elif not isinstance(space, spaces.Text):
+    elif not _is_text(space):
         raise GndslError(f"gndsl's agents cannot read {name}, which is a {type(space).__name__}.")
+
+
+def _is_text(space: spaces.Space[Any]) -> bool:
+    """Minigrid's missions have a space of their own, whose `dtype` says so."""
+    return isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U")
 
 
 def _is_frame(shape: tuple[int, ...]) -> bool:

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from gndsl.worlds.adapter import Adapter, Env, Labeller
-from gndsl.worlds.blame import blame, blaming
-from gndsl.worlds.facts import nearest
+from gndsl.worlds.facts import describe, nearest
 from gndsl.worlds.miniworld import headless
+from gndsl.worlds.unmodified import changes_observation, layers
+from gndsl.worlds.user_errors import OLD_GYM, raise_user_error, reporting_user_errors
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
 
@@ -52,7 +53,11 @@ for _id, _entry_point in TASKS.values():
     gymnasium.register(_id, _entry_point)
 
 
-def adapt(env: Env, labeller: Labeller | None = None, pixels: bool = False) -> Adapter:
+def adapt(
+    env: Env, labeller: Labeller | None = None, pixels: bool = False, own_view: bool = False
+) -> Adapter:
+    """With `own_view`, an adapter that has one keeps it under an observation wrapper."""
+    _refuse_old_gym(env)
     if not isinstance(env, gymnasium.Env):
         raise GndslError(
             f"`env` must be one Gymnasium environment, such as `gndsl.make` gives, not {env!r}."
@@ -62,9 +67,19 @@ def adapt(env: Env, labeller: Labeller | None = None, pixels: bool = False) -> A
             raise GndslError(f"The environment sets no `{space}`, which Gymnasium requires.")
     for cls in type(env.unwrapped).__mro__:
         if name := ADAPTERS.get(f"{cls.__module__}.{cls.__name__}"):
-            adapter: Adapter = pkgutil.resolve_name(name)(env, labeller, pixels)
+            wrapped_view = not own_view and changes_observation(env)
+            adapter: Adapter = pkgutil.resolve_name(name)(env, labeller, pixels, wrapped_view)
             return adapter
     return Adapter(env, labeller, pixels)
+
+
+def _refuse_old_gym(env: object) -> None:
+    alike = all(hasattr(env, name) for name in ("reset", "step", "action_space"))
+    if alike and not isinstance(env, gymnasium.Env | gymnasium.vector.VectorEnv | type):
+        raise GndslError(
+            f"{type(env).__name__} is not a Gymnasium environment; it looks written for the old "
+            f"`gym`. {OLD_GYM}"
+        )
 
 
 @dataclass(frozen=True)
@@ -75,6 +90,8 @@ class Source:
     args: Mapping[str, Any] = field(default_factory=dict)
     labeller: str | Labeller | None = None
     pixels: bool = False
+    own_view: bool = False
+    """Set for an agent that learned from the adapter's view, which no wrapper may then replace."""
 
     @classmethod
     def of(
@@ -98,17 +115,27 @@ class Source:
 
     def make(self) -> Adapter:
         """An environment for gndsl's own use, which may skip the work that nothing reads."""
-        adapter = adapt(self.make_plain(), find_labeller(self.labeller), self.pixels)
+        env = self.make_plain()
+        for layer in layers(env):
+            if isinstance(layer, gymnasium.wrappers.PassiveEnvChecker):
+                # As for an id. It would object to an observation that was skipped.
+                layer.checked_reset = layer.checked_step = layer.checked_data_reuse = True
+        adapter = adapt(env, find_labeller(self.labeller), self.pixels, self.own_view)
         adapter.prepare()
         return adapter
 
     def make_plain(self) -> Env:
-        with blaming("setting up"):
+        with reporting_user_errors("setting up"):
             if isinstance(self.env, str):
                 env = _make(self.env, self.args)
             else:
                 env = self.env(**self.args) if callable(self.env) else None
+        _refuse_old_gym(env)
         if not isinstance(env, gymnasium.Env):
+            if callable(self.env):
+                raise GndslError(
+                    f"`env` must make one Gymnasium environment, and it returned {describe(env)}."
+                )
             raise GndslError(
                 "`env` must be an id, or a function that makes a new Gymnasium environment, "
                 "since gndsl runs many copies."
@@ -151,7 +178,7 @@ def find_labeller(labeller: str | Labeller | None) -> Labeller | None:
     except (ImportError, AttributeError, ValueError) as error:
         raise GndslError(f"Cannot find the labeller `{labeller}`: {error}.") from error
     except Exception as error:
-        blame(error, f"the import of `{labeller}`")
+        raise_user_error(error, f"the import of `{labeller}`")
     if not callable(found):
         raise GndslError(f"The labeller `{labeller}` is not a function. Write module:function.")
     return found
@@ -180,7 +207,8 @@ def _make(name: str, args: Mapping[str, Any]) -> Env:
             )
         raise GndslError(f"There is no environment `{name}`. {hint}") from error
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, AssertionError) as error:
-        raise GndslError(f"Cannot make the environment `{name}`: {error}") from error
+        cure = f" {OLD_GYM}" if "gymnasium.Env" in str(error) else ""
+        raise GndslError(f"Cannot make the environment `{name}`: {error}{cure}") from error
 
 
 @contextmanager

@@ -18,7 +18,6 @@ import cloudpickle  # type: ignore[import-untyped]
 import gymnasium
 
 from gndsl.worlds.miniworld.headless import import_miniworld
-from gndsl.worlds.world import World
 from gndsl_compiler.errors import GndslError
 
 GRACE_SECONDS = 5.0
@@ -30,7 +29,7 @@ class Setup(NamedTuple):
 
     uses_miniworld: bool
     specs: dict[str, bytes]  # Gymnasium's registry, to which the parent's script may have added
-    world: bytes  # the arguments of World
+    served: bytes  # makes the object whose methods the orders name; it has a `close`
 
 
 class Failure(NamedTuple):
@@ -92,36 +91,48 @@ def kill_group(worker: int) -> None:
             os.killpg(worker, signal.SIGKILL)
 
 
-def _open(setup: Setup) -> World:
+def _open(setup: Setup) -> Any:
     if setup.uses_miniworld:
         import_miniworld(draw=False)
+    served = pickle.loads(setup.served)  # its imports may register environments themselves
     for name, spec in setup.specs.items():
         if name not in gymnasium.registry:
             with suppress(Exception):  # one that cannot be loaded matters only if it is made
                 gymnasium.registry[name] = pickle.loads(spec)
-    return World(*pickle.loads(setup.world))
+    return served()
 
 
-def _serve(inbox: SimpleQueue[Any], replies: IO[bytes]) -> None:
-    setup, world = inbox.get(), None
-    if setup is None:
-        return
-    try:
-        for ticket, verb, lanes, values in iter(inbox.get, None):
-            result: Any
-            try:
-                world = world or _open(setup)
-                if verb == "reset":
-                    result = world.reset(lanes, values.tolist())
-                else:
-                    world.send(lanes, values)
-                    result = world.receive()
-            except Exception as error:
-                result = Failure.of(error)
-            post(replies, (ticket, result))
-    finally:
-        if world:
-            world.close()
+class _DismissedError(BaseException):
+    pass
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._busy = False
+
+    def abandon(self, *_: object) -> None:
+        """Cuts short a slow call whose result nobody waits for."""
+        if self._busy:
+            raise _DismissedError
+
+    def serve(self, inbox: SimpleQueue[Any], replies: IO[bytes]) -> None:
+        setup, served = inbox.get(), None
+        if setup is None:
+            return
+        try:
+            for ticket, method, arguments in iter(inbox.get, None):
+                self._busy = True
+                try:
+                    served = served or _open(setup)
+                    result = getattr(served, method)(*arguments)
+                except Exception as error:
+                    result = Failure.of(error)
+                finally:
+                    self._busy = False
+                post(replies, (ticket, result))
+        finally:
+            if served:
+                served.close()
 
 
 def main() -> None:
@@ -132,14 +143,22 @@ def main() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     inbox: SimpleQueue[Any] = SimpleQueue()
+    server, main_thread = _Server(), threading.get_ident()
+    if sys.platform != "win32":
+        signal.signal(signal.SIGUSR1, server.abandon)
 
     def listen() -> None:
         collect(orders, inbox)
+        if sys.platform != "win32":
+            signal.pthread_kill(main_thread, signal.SIGUSR1)
         # The parent has gone, and a simulator that hangs must not keep this process alive.
         time.sleep(GRACE_SECONDS)
         kill_group(os.getpid())
         os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()
-    with suppress(BrokenPipeError), replies:
-        _serve(inbox, replies)
+    try:
+        with suppress(BrokenPipeError), replies:
+            server.serve(inbox, replies)
+    except _DismissedError:
+        kill_group(os.getpid())  # the call may have left a simulator half started

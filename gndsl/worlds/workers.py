@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import IO, Any, cast
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from gndsl.worlds.interface import Frames, Interface
 from gndsl.worlds.registry import Source
 from gndsl.worlds.worker import GRACE_SECONDS, Failure, Setup, collect, kill_group, post
-from gndsl.worlds.world import World
+from gndsl.worlds.world import Lanes, World
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.plan import Feature
 
@@ -31,7 +32,16 @@ class UnsendableError(GndslError):
     """The environment's factory, its arguments or the labeller cannot be pickled."""
 
 
-class _Worker:
+def set_up(source: Source, served: Callable[[], object]) -> Setup:
+    """For a worker that serves what `served` makes, from `source`."""
+    try:
+        packed = cloudpickle.dumps(served)
+    except Exception as error:  # an object's own `__reduce__` may raise anything
+        raise UnsendableError(f"The environment cannot be pickled ({error}).") from error
+    return Setup("miniworld" in sys.modules, _specs(source), packed)
+
+
+class Worker:
     def __init__(self, setup: Setup) -> None:
         path = os.pathsep.join(os.fspath(folder) or os.curdir for folder in sys.path)
         self._process = subprocess.Popen(
@@ -55,9 +65,9 @@ class _Worker:
         with suppress(OSError):  # `result` reports a worker that has died
             post(self._orders, message)
 
-    def order(self, verb: str, lanes: NDArray[np.intp], values: NDArray[Any]) -> None:
+    def order(self, method: str, *arguments: object) -> None:
         self._ticket += 1
-        self._post((self._ticket, verb, lanes, values))
+        self._post((self._ticket, method, arguments))
 
     def result(self) -> Any:
         """The reply to the last order. Ctrl-C or an error may have left earlier ones unread."""
@@ -93,7 +103,7 @@ class _Worker:
         return process.wait()
 
 
-class WorkerWorld(World):
+class WorkerWorld(Lanes):
     """Gives what `World` gives. A worker starts when one of its lanes is first reset."""
 
     def __init__(
@@ -102,31 +112,29 @@ class WorkerWorld(World):
         space: Sequence[Feature],
         interface: Interface,
         workers: int | None = None,
+        waiting: Callable[[], AbstractContextManager[object]] = nullcontext,
     ) -> None:
-        super().__init__(source, space, interface)
+        self.size, self._waiting = interface.lanes, waiting
         # One core is the learner's. A training's two worlds take turns, so they share the rest.
         self._count = workers or min(max(_cores() - 1, 1), MOST_WORKERS)
-        try:
-            arguments = cloudpickle.dumps((source, space, interface))
-        except Exception as error:  # an object's own `__reduce__` may raise anything
-            raise UnsendableError(f"The environment cannot be pickled ({error}).") from error
-        self._setup = Setup("miniworld" in sys.modules, _specs(source), arguments)
-        self._workers: dict[int, _Worker] = {}
-        self._busy: list[tuple[_Worker, NDArray[np.intp]]] = []
+        self._setup = set_up(source, partial(World, source, space, interface))
+        self._workers: dict[int, Worker] = {}
+        self._busy: list[tuple[Worker, NDArray[np.intp]]] = []
 
     def _order(self, verb: str, lanes: NDArray[np.intp], values: NDArray[Any]) -> None:
         self._busy = []
         owners = lanes % self._count
         for owner in set(owners.tolist()):
             if owner not in self._workers:
-                self._workers[owner] = _Worker(self._setup)
+                self._workers[owner] = Worker(self._setup)
             rows = np.flatnonzero(owners == owner)
             self._workers[owner].order(verb, lanes[rows], values[rows])
             self._busy.append((self._workers[owner], rows))
 
     def _gather(self) -> Any:
         """Frames and then further arrays, in the order in which the lanes were named."""
-        results = [worker.result() for worker, _ in self._busy]
+        with self._waiting():
+            results = [worker.result() for worker, _ in self._busy]
         if len(results) == 1:
             return results[0]
         order = np.concatenate([rows for _, rows in self._busy]).argsort()

@@ -1,6 +1,8 @@
 """Many copies of an environment, stepped together."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from numbers import Real
 from typing import Any
 
@@ -8,34 +10,53 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.worlds.adapter import Adapter
-from gndsl.worlds.blame import blame
 from gndsl.worlds.facts import Fact, Labelling
+from gndsl.worlds.generators import Name, Streams, keeping_generators, seed_generators
 from gndsl.worlds.interface import Frames, Interface
+from gndsl.worlds.masks import KEY
 from gndsl.worlds.registry import Source
+from gndsl.worlds.user_errors import raise_user_error
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.plan import Feature
 
-Reading = tuple[bytes, list[float], int]
+Reading = tuple[bytes, list[float], int, bytes]
+"""The observation, the features, `Adapter.idle_actions` and what `MaskReader` gives."""
+
+_SHARED_STREAMS = nullcontext()
 
 SOLVED = Feature("<solved>", "bool", "<solved>")
 """Add this to a goal space to read whether the environment itself reports success."""
 
 
 class Probe:
-    """Reads one environment: its observation, its features and its idle actions."""
+    """Reads one environment. `generators` names the global ones that it needs streams of."""
 
-    def __init__(self, adapter: Adapter, space: Sequence[Feature]) -> None:
+    def __init__(
+        self, adapter: Adapter, space: Sequence[Feature], generators: Collection[Name] = ()
+    ) -> None:
         self.adapter = adapter
+        self.action_count = int(getattr(adapter.env.action_space, "n", 0))
+        self.stuck = False
+        """Whether no action is legal, which ends the episode."""
         self._space = space
         self._label: Labelling | None = None
         self._earlier_reward = 0.0
         self._first_action = int(getattr(adapter.env.action_space, "start", 0))
+        self._streams = Streams(generators) if generators else None
+        self._always_masked = adapter.masks.beyond_info
+        self._nothing_legal = bytes(self.action_count or 1)
 
     def begin(self, obs: Any, info: dict[str, Any]) -> Reading:
         adapter = self.adapter
         adapter.begin(obs, info)
         self._label = self._label or Labelling(self._space, self._fact)
-        return adapter.observe(), self._label(at_reset=True), adapter.idle_actions()
+        mask, self.stuck = adapter.masks(obs, info), False
+        if mask == self._nothing_legal:
+            raise GndslError(
+                "The action mask allows no action after a reset. It must be true where an action "
+                "is legal."
+            )
+        return adapter.observe(), self._label(at_reset=True), adapter.idle_actions(), mask
 
     def advance(
         self, action: int, obs: Any, reward: Any, terminated: bool, info: dict[str, Any]
@@ -44,7 +65,11 @@ class Probe:
         self._earlier_reward = adapter.reward
         adapter.advance(action + self._first_action, obs, reward, terminated, info)
         assert self._label is not None
-        return adapter.observe(), self._label(), adapter.idle_actions()
+        mask = b""
+        if KEY in info or self._always_masked:
+            mask = adapter.masks(obs, info)
+            self.stuck = mask == self._nothing_legal
+        return adapter.observe(), self._label(), adapter.idle_actions(), mask
 
     def _fact(self, name: str) -> Fact:
         return Fact(self._solved, "bool") if name == SOLVED.fact else self.adapter.fact(name)
@@ -63,17 +88,24 @@ class Probe:
 
     def reset(self, seed: int) -> Reading:
         try:
-            return self.begin(*self.adapter.reset_env(seed))
+            with self._streams or _SHARED_STREAMS:
+                return self.begin(*self.adapter.reset_env(seed))
         except Exception as error:
-            blame(error, f"a reset with seed {seed}")
+            raise_user_error(error, f"a reset with seed {seed}")
 
     def step(self, action: int) -> tuple[Reading, bool, bool]:
-        action_there = action + self._first_action
+        action_there, streams = action + self._first_action, self._streams
+        if streams:  # a `with` would cost every fast world a twentieth of its time
+            streams.__enter__()
         try:
             obs, reward, terminated, truncated, info = self.adapter.env.step(action_there)
-            return self.advance(action, obs, reward, terminated, info), terminated, truncated
+            reading = self.advance(action, obs, reward, terminated, info)
         except Exception as error:
-            blame(error, f"a step with action {action_there}")
+            raise_user_error(error, f"a step with action {action_there}")
+        finally:
+            if streams:
+                streams.__exit__()
+        return reading, terminated or (self.stuck and not truncated), truncated
 
 
 class Packer:
@@ -86,54 +118,105 @@ class Packer:
         )
 
     def __call__(self, readings: Sequence[Reading]) -> Frames:
-        records, features, idle = zip(*readings, strict=True)
+        records, features, idle, masks = zip(*readings, strict=True)
         packed = bytearray().join(records)
         if len(packed) != len(records) * self._record.itemsize:
             raise GndslError("An observation does not have the shape that its space declares.")
         withheld = np.array(idle)[:, None] & self._bits != 0
+        offered = ~withheld
+        if any(masks):
+            every = b"\1" * len(self._bits)
+            joined = b"".join([mask or every for mask in masks])
+            legal = np.frombuffer(joined, np.uint8).reshape(offered.shape) != 0
+            legal[~legal.any(axis=1)] = True  # the episode is over, and nothing will be played
+            offered &= legal
+            offered |= legal & ~offered.any(axis=1, keepdims=True)
+            withheld = legal & ~offered
         observation = np.frombuffer(packed, self._record)
-        return Frames(observation, np.array(features, np.float64), ~withheld, withheld)
+        return Frames(observation, np.array(features, np.float64), offered, withheld)
 
 
-class World:
-    """Each copy runs in a numbered lane. A call may name any of the lanes."""
+class Lanes(ABC):
+    """Each copy of an environment runs in a numbered lane. A call may name any of the lanes."""
 
-    def __init__(self, source: Source, space: Sequence[Feature], interface: Interface) -> None:
-        self.size = interface.lanes
-        self._source = source
-        self._space, self._interface = space, interface
-        self._pack = Packer(interface)
-        self._probes: dict[int, Probe] = {}
-        self._orders: list[tuple[int, int]] = []
+    size: int
 
+    @abstractmethod
     def reset(
         self, lanes: NDArray[np.intp], seeds: Sequence[int]
     ) -> tuple[Frames, NDArray[np.intp]]:
         """Start an episode in each lane. Also gives each episode's time limit."""
+
+    @abstractmethod
+    def send(self, lanes: NDArray[np.intp], actions: NDArray[np.intp]) -> None:
+        """Start one action in each lane. The caller may do other work before `receive`."""
+
+    @abstractmethod
+    def receive(self) -> tuple[Frames, NDArray[np.bool_], NDArray[np.bool_]]:
+        """The frames after the actions sent, and which lanes terminated and were truncated."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class World(Lanes):
+    """Lanes in this process. Until it is closed, the global random generators are theirs."""
+
+    def __init__(
+        self,
+        source: Source,
+        space: Sequence[Feature],
+        interface: Interface,
+        waiting: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        self.size = interface.lanes
+        self._source, self._waiting = source, waiting
+        self._space, self._interface = space, interface
+        self._pack = Packer(interface)
+        self._probes: dict[int, Probe] = {}
+        self._orders: list[tuple[int, int]] = []
+        self._closing = ExitStack()
+
+    def _open(self, seed: int) -> Probe:
+        if not self._probes:
+            self._closing.enter_context(keeping_generators())
+        seed_generators(seed)
+        adapter = self._source.make()
+        self._closing.callback(adapter.close)
+        adapter.offer_as(self._interface)
+        return Probe(adapter, self._space, self._interface.generators)
+
+    def reset(
+        self, lanes: NDArray[np.intp], seeds: Sequence[int]
+    ) -> tuple[Frames, NDArray[np.intp]]:
         readings, limits = [], []
-        for lane, seed in zip(lanes.tolist(), seeds, strict=True):
-            new = lane not in self._probes
-            if new:
-                self._probes[lane] = Probe(self._source.make(), self._space)
-                self._probes[lane].adapter.offer_as(self._interface)
-            probe = self._probes[lane]
-            readings.append(probe.reset(seed))
-            limits.append(probe.adapter.time_limit())
-            if new:
-                probe.adapter.hasten()
+        with self._waiting():
+            for lane, seed in zip(lanes.tolist(), map(int, seeds), strict=True):
+                new = lane not in self._probes
+                if new:
+                    self._probes[lane] = self._open(seed)
+                probe = self._probes[lane]
+                readings.append(probe.reset(seed))
+                limits.append(probe.adapter.time_limit())
+                if new:
+                    probe.adapter.hasten()
         return self._pack(readings), np.array(limits)
 
     def send(self, lanes: NDArray[np.intp], actions: NDArray[np.intp]) -> None:
-        """Start one action in each lane. The caller may do other work before `receive`."""
         self._orders = list(zip(lanes.tolist(), actions.tolist(), strict=True))
 
     def receive(self) -> tuple[Frames, NDArray[np.bool_], NDArray[np.bool_]]:
-        """The frames after the actions sent, and which lanes terminated and were truncated."""
         probes = self._probes
-        steps = [probes[lane].step(action) for lane, action in self._orders]
+        with self._waiting():
+            steps = [probes[lane].step(action) for lane, action in self._orders]
         readings, terminated, truncated = zip(*steps, strict=True)
         return self._pack(readings), np.array(terminated, bool), np.array(truncated, bool)
 
+    def step(
+        self, lanes: NDArray[np.intp], actions: NDArray[np.intp]
+    ) -> tuple[Frames, NDArray[np.bool_], NDArray[np.bool_]]:
+        self.send(lanes, actions)
+        return self.receive()
+
     def close(self) -> None:
-        for probe in self._probes.values():
-            probe.adapter.close()
+        self._closing.close()

@@ -74,10 +74,11 @@ def test_a_close_that_fails_is_a_warning_and_the_others_still_close(caplog):
             raise RuntimeError("the port is busy")
 
     task, source = make_task(THERE_AND_BACK, Stuck)
+    caplog.clear()
     world = World(source, NET.space, task.interface)
     world.reset(np.arange(2), [0, 1])
     world.close()
-    assert caplog.text.count("the port is busy") == 3
+    assert caplog.text.count("the port is busy") == 2
 
 
 def test_a_class_is_not_an_id():

@@ -20,7 +20,7 @@ from gndsl.worlds.kitchen.base import (
 from gndsl.worlds.kitchen.floor import GRID
 from gndsl.worlds.kitchen.things import KINDS, snake_case
 from gndsl.worlds.objects import ABSENT
-from gndsl.worlds.stock import is_stock
+from gndsl.worlds.unmodified import is_unmodified
 
 FLAGS = {"open": "isOpen", "on": "isToggled", "held": "isPickedUp", "visible": "visible"}
 
@@ -73,14 +73,22 @@ class _Selection:
 class KitchenAdapter(Adapter):
     stride = GRID
     repeatable = True
+    has_own_view = True
 
-    def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
-        super().__init__(env, labeller, pixels)
+    def __init__(
+        self,
+        env: Env,
+        labeller: Labeller | None = None,
+        pixels: bool = False,
+        wrapped_view: bool = False,
+    ) -> None:
+        super().__init__(env, labeller, pixels, wrapped_view)
         self._kitchen = cast(Kitchen, env.unwrapped)
         self._selections: dict[tuple[str, str | None], _Selection] = {}
-        self._stock = self.by_the_rules = is_stock(env, "gndsl")
+        self._unmodified = self.by_the_rules = is_unmodified(env, "gndsl")
         if pixels:
-            self._kitchen.use_camera()
+            if not wrapped_view:  # the wrapper was made for the observation as it is
+                self._kitchen.use_camera()
             self.slow, self.lanes = True, min(self.lanes, 32)
 
     def begin(self, obs: Any, info: dict[str, Any]) -> None:
@@ -97,7 +105,7 @@ class KitchenAdapter(Adapter):
         if head != "agent" and head not in KINDS and head not in kitchen.kinds():
             if head in ("obs", "info", "env", "action", "reward", "terminated", *_INFO):
                 return None
-            if self.labeller or not self._stock:
+            if self.labeller or not self._unmodified:
                 return None
             known = [*self.catalogue(), *sorted(KINDS)]
             raise FactError(f"a kitchen has no such fact. {nearest(snake_case(name), known)}")
@@ -134,6 +142,8 @@ class KitchenAdapter(Adapter):
     # What a learner sees
 
     def arrays(self) -> dict[str, Array]:
+        if self.wrapped_view:
+            return super().arrays()
         kinds = {"image": "image", "pose": "pose"}
         return {
             name: Array.model_validate(
@@ -143,6 +153,8 @@ class KitchenAdapter(Adapter):
         }
 
     def observe(self) -> bytes:
+        if self.wrapped_view:
+            return super().observe()
         kitchen = self._kitchen
         seen = (kitchen.picture().data,) if self.pixels else kitchen.state()
         return b"".join((*seen, POSE.pack(*kitchen.pose)))
@@ -168,7 +180,7 @@ class KitchenAdapter(Adapter):
         return 16.0
 
     def hasten(self) -> None:
-        self._kitchen.observed = self.reads_obs or not self._stock
+        self._kitchen.observed = self.reads_obs or not self._unmodified
 
 
 class ThorAdapter(KitchenAdapter):

@@ -15,7 +15,7 @@ from gndsl.worlds.minigrid.scene import LEGEND, LOCKED, Scene, code
 from gndsl.worlds.minigrid.selection import Selection, Test, is_a
 from gndsl.worlds.object_adapter import ObjectAdapter
 from gndsl.worlds.objects import ABSENT, FLAGS, TARGET, Choice, Vocabulary
-from gndsl.worlds.stock import is_stock
+from gndsl.worlds.unmodified import is_unmodified
 from gndsl_compiler.errors import GndslError
 
 TYPES = ("key", "ball", "box", "door", "goal", "lava", "floor", "wall")
@@ -27,14 +27,20 @@ _VOCABULARY = Vocabulary("Minigrid", TYPES, COLOR_NAMES)
 class MinigridAdapter(ObjectAdapter[Selection]):
     _scene: Scene
 
-    def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
-        super().__init__(env, labeller, pixels)
+    def __init__(
+        self,
+        env: Env,
+        labeller: Labeller | None = None,
+        pixels: bool = False,
+        wrapped_view: bool = False,
+    ) -> None:
+        super().__init__(env, labeller, pixels, wrapped_view)
         self._scene = Scene(self._level)
         self._mission: Mission | None = None
         self._parting = False
         self._actions: list[Any] = sorted(self._level.actions)
         self._bits: dict[str, int] = {action.name: 1 << action for action in self._actions}
-        self._stock = self.by_the_rules = is_stock(env, "minigrid")
+        self._unmodified = self.by_the_rules = is_unmodified(env, "minigrid")
 
     def _restart(self) -> None:
         self._scene.restart()
@@ -92,8 +98,13 @@ class MinigridAdapter(ObjectAdapter[Selection]):
     # What a learner sees
 
     def arrays(self) -> dict[str, Array]:
+        if self.wrapped_view:
+            return super().arrays()
         if self.pixels:
-            raise GndslError("Minigrid levels are learned from their grid. Use --obs state.")
+            raise GndslError(
+                "Minigrid levels are learned from their grid. Use --obs state, or a wrapper "
+                "that gives an image, such as RGBImgPartialObsWrapper."
+            )
         shape = self._level.height, self._level.width
         return {
             "map": Array(kind="map", shape=shape, dtype="uint8", legend=LEGEND),
@@ -102,6 +113,8 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         }
 
     def observe(self) -> bytes:
+        if self.wrapped_view:
+            return super().observe()
         scene = self._scene
         ahead = scene.codes[scene.front]
         tail = _TAIL.pack(scene.x, scene.y, scene.heading, ahead, code(scene.carried))
@@ -136,5 +149,5 @@ class MinigridAdapter(ObjectAdapter[Selection]):
 
     def hasten(self) -> None:
         # Minigrid's own partial view takes nine tenths of a step.
-        if self._stock and not self.reads_obs:
+        if self._unmodified and not self.reads_obs:
             self._level.gen_obs = dict

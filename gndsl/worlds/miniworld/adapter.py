@@ -16,12 +16,12 @@ from gndsl.worlds.facts import Fact, FactError
 from gndsl.worlds.interface import Array
 from gndsl.worlds.miniworld import walls
 from gndsl.worlds.miniworld.headless import import_miniworld
-from gndsl.worlds.miniworld.scene import Scene, Selection, stock_types, words
+from gndsl.worlds.miniworld.scene import Scene, Selection, builtin_types, words
 from gndsl.worlds.miniworld.sharing import frame_buffer
 from gndsl.worlds.object_adapter import ObjectAdapter
 from gndsl.worlds.objects import TARGET, Choice, Vocabulary
 from gndsl.worlds.observation import Leaf, leaves
-from gndsl.worlds.stock import is_stock
+from gndsl.worlds.unmodified import is_unmodified
 
 PIXEL_LANES = 16
 PICTURE = 400, 300
@@ -36,18 +36,24 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
     _scene: Scene
     stride: float
 
-    def __init__(self, env: Env, labeller: Labeller | None = None, pixels: bool = False) -> None:
-        super().__init__(env, labeller, pixels)
-        import_miniworld(draw=pixels)
+    def __init__(
+        self,
+        env: Env,
+        labeller: Labeller | None = None,
+        pixels: bool = False,
+        wrapped_view: bool = False,
+    ) -> None:
+        super().__init__(env, labeller, pixels, wrapped_view)
+        import_miniworld(draw=pixels or wrapped_view)
         level = self._level
         self._scene = Scene(level)
         self._target: Any = None
-        self._stock = self.by_the_rules = is_stock(env, "miniworld", "gndsl")
+        self._unmodified = self.by_the_rules = is_unmodified(env, "miniworld", "gndsl")
         self._can_carry = int(getattr(level.action_space, "n", 0)) > _PICKUP
         self._blank: NDArray[np.uint8] | None = None
         self.stride = float(level.params.sample(None, "forward_step"))
         self.turn = math.radians(level.params.sample(None, "turn_step"))
-        if pixels:
+        if pixels or wrapped_view:
             self.lanes, self.slow = PIXEL_LANES, True
 
     def _restart(self) -> None:
@@ -75,7 +81,7 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
         return super().own_fact(head, name)
 
     def _vocabulary(self) -> Vocabulary:
-        types = stock_types() | {words(entity)[0] for entity in self._scene.places}
+        types = builtin_types() | {words(entity)[0] for entity in self._scene.places}
         return Vocabulary("Miniworld", sorted(types), COLOR_NAMES)
 
     def _select(self, choice: Choice) -> Selection:
@@ -112,9 +118,12 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
     def _parts(self) -> list[Leaf]:
         """Of the level's own observation, state takes only what is not a picture."""
         parts = leaves(self.env.observation_space)
-        return [leaf for leaf in parts if self.pixels or len(leaf.array.shape) < 2]
+        whole = self.pixels or self.wrapped_view
+        return [leaf for leaf in parts if whole or len(leaf.array.shape) < 2]
 
     def arrays(self) -> dict[str, Array]:
+        if self.wrapped_view:
+            return super().arrays()
         arrays = super().arrays()
         if self.pixels:
             first = next(name for name in arrays if arrays[name].kind == "image")
@@ -127,6 +136,8 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
         return arrays
 
     def observe(self) -> bytes:
+        if self.wrapped_view:
+            return super().observe()
         scene = self._scene
         pose = scene.x, scene.y, scene.heading
         packed = (super().observe() if self._parts else b"") + _POSE.pack(*pose)
@@ -176,7 +187,7 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
         level = self._level
         if type(level).intersect is MiniWorldEnv.intersect:
             level.intersect = partial(walls.intersect, level)
-        if self._stock and not (self.pixels or self.reads_obs):
+        if self._unmodified and not (self.pixels or self.reads_obs):
             shapes = (leaf.array.shape for leaf in leaves(self.env.observation_space))
             self._blank = blank = np.zeros(max(shapes, key=len), np.uint8)
             level.render_obs = lambda frame_buffer=None: blank

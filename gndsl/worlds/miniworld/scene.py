@@ -23,7 +23,7 @@ def _split_mesh_name(path: str | Path) -> tuple[str, str | None]:
 
 
 @cache
-def stock_types() -> frozenset[str]:
+def builtin_types() -> frozenset[str]:
     meshes = Path(get_subdir_path("meshes")).glob("*.obj")
     kinds = (_split_mesh_name(path)[0] for path in meshes)
     return frozenset(("box", "image_frame", "text_frame", *kinds))

@@ -1,0 +1,41 @@
+"""Random play in one environment, by legal actions only."""
+
+import random
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gndsl.worlds.world import Probe, Reading
+
+FIRST_SEED = 1_500_000_000  # apart from the seeds of training, validation and evaluation
+
+
+class Transition(NamedTuple):
+    before: Reading
+    action: int
+    after: Reading
+    terminated: bool
+    truncated: bool
+
+
+def random_episode(
+    probe: Probe, first: Reading, rng: random.Random, held: int | None = None
+) -> Iterator[Transition]:
+    """Goes on from a reset until the environment ends it. It plays `held` wherever it may."""
+    before, actions, over = first, probe.action_count, False
+    while not over:
+        mask = before[3]
+        if held is not None and (not mask or mask[held]):
+            action = held
+        elif mask:
+            action = rng.choice([action for action, legal in enumerate(mask) if legal])
+        else:
+            action = rng.randrange(actions)
+        after, terminated, truncated = probe.step(action)
+        yield Transition(before, action, after, terminated, truncated)
+        before, over = after, terminated or truncated
+
+
+def snapshot(reading: Reading) -> int:
+    """A hash, since a walk's images could take gigabytes."""
+    return hash((reading[0], array("d", reading[1]).tobytes()))
