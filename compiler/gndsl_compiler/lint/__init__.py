@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 
+from gndsl_compiler.collector import collection_paused
 from gndsl_compiler.diagnostics import Diagnostic
 from gndsl_compiler.lint.draft import draft
 from gndsl_compiler.lint.rules import RULES, impossible_predicate, self_closing, unused
@@ -30,7 +31,9 @@ def lint_checked(checked: Checked, more: Iterable[Diagnostic] = ()) -> list[Diag
     silencer = Silencer(file, checked.sources)
     # A template is checked at each use, but reported once.
     found: dict[object, Diagnostic] = {}
-    for rule, (span, message, hint) in _findings(checked, file):
+    with collection_paused():
+        findings = list(_findings(checked, file))
+    for rule, (span, message, hint) in findings:
         if (span, rule.code) not in found:
             text = checked.sources[span.file]
             found[span, rule.code] = Diagnostic.at(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -62,7 +61,11 @@ class Silencer:
             span = Span(str(project))
             try:
                 text = project.read_text(encoding="utf-8-sig") if project.is_file() else ""
-                table: Any = tomllib.loads(text) if "gndsl" in text else {}
+                if "gndsl" not in text:
+                    continue
+                import tomllib
+
+                table: Any = tomllib.loads(text)
             except (OSError, ValueError) as error:
                 self._problem(span, "", f"cannot read the linter's settings: {error}")
                 return

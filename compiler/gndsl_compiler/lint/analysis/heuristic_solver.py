@@ -177,8 +177,8 @@ class Guesser:
         ]
         values = [read(row) for read in self.evaluator.components(fixed)]
         points = members_of(values)[:1] if fixed.type in SETS else [values]
-        found = [[x + gap, *rest] for x, *rest in points for gap in gaps]
-        return [place for place in found if all(map(math.isfinite, place))]
+        present = (point for point in points if all(map(math.isfinite, point)))
+        return [[x + gap, *rest] for x, *rest in present for gap in gaps]
 
     def _root(self, atom: Expr, column: int, row: Row) -> float:
         """The column's value at which the two sides would meet, if they were linear in it."""

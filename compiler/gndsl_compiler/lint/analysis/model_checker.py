@@ -26,6 +26,8 @@ from gndsl_compiler.semantics.symbolic_search import Edge, Search
 if TYPE_CHECKING:
     from gndsl_compiler.semantics.solver import Solver
 
+_WAYS_GUESSED = 3
+
 
 def model_check(shape: Shape, logic: Logic, budget: Budget) -> Record | None:
     """None past the budget. Unless the record is `exact`, it may also hold impossible steps."""
@@ -58,6 +60,7 @@ class _Checker:
         self._solver: Solver | None = None
         self._verdicts: dict[Guard, bool] = {}
         self._guesses: dict[tuple[tuple[int, bool], ...], bool] = {}
+        self._cases: dict[tuple[State, Guard], list[tuple[Outcome, Guard]]] = {}
 
     def run(self) -> Record:
         record, start = self._record, self._shape.rule.start
@@ -73,6 +76,19 @@ class _Checker:
         return record
 
     def edges(self, state: State, given: Guard) -> Iterator[Edge[State, Outcome]]:
+        # The places after the alternatives of a choice mostly share their ways on.
+        alike = state
+        if len(state.paths) == 1:
+            alike = state._replace(paths=(self._shape.kin[state.paths[0]],))
+        if (alike, given) not in self._cases:
+            self._cases[alike, given] = list(self._find_cases(alike, given))
+        for outcome, guard in self._cases[alike, given]:
+            running = outcome.state.status == "running"
+            if running and not outcome.achieved and outcome.state.paths and alike != state:
+                outcome = outcome._replace(state=outcome.state._replace(paths=state.paths))
+            yield Edge(outcome, guard, outcome.state if running else None, len(outcome.achieved))
+
+    def _find_cases(self, state: State, given: Guard) -> Iterator[tuple[Outcome, Guard]]:
         shape, fresh = self._shape, self._record.fresh
         choices = shape.choices(state)
         for case in self._explorer.cases(state, given & self._exclusions(state, choices)):
@@ -86,8 +102,8 @@ class _Checker:
                 then = self._explorer.predicate(index) if same else self._propositions.guard(ahead)
                 if self._possible(guard & ~then):
                     fresh.add(goal)
-            to = outcome.state if outcome.state.status == "running" else None
-            yield Edge(outcome, guard, to, len(outcome.achieved))
+                    self._verdicts[guard] = True
+            yield outcome, guard
 
     def reads(self, state: State) -> Iterator[Expr]:
         return (self._plan.predicates[one] for one in sorted(self._shape.rule.may_ask(state)))
@@ -116,16 +132,26 @@ class _Checker:
         return self._verdicts[guard]
 
     def _guessed(self, guard: Guard) -> bool:
-        example = self._propositions.example(guard).items()
-        values = tuple((index, value) for index, value in example if index in self._sums)
-        if values not in self._guesses:
-            wishes: list[Wish] = [(self._sums[index], value) for index, value in values]
-            wishes.sort(key=lambda wish: not wish[1])
-            self._budget.spend(2 * len(wishes))
-            # A guess knows nothing of the clock and the memory, which these might contradict.
-            timeless = self._timed.isdisjoint(index for index, _ in values)
-            self._guesses[values] = timeless and self._logic.guessed(wishes)
-        return self._guesses[values]
+        """Whether the heuristic solver meets one of the first few ways for the guard to hold."""
+        propositions = self._propositions
+        for _ in range(_WAYS_GUESSED):
+            example = propositions.example(guard).items()
+            values = tuple((index, value) for index, value in example if index in self._sums)
+            if values not in self._guesses:
+                wishes: list[Wish] = [(self._sums[index], value) for index, value in values]
+                wishes.sort(key=lambda wish: not wish[1])
+                self._budget.spend(2 * len(wishes))
+                # A guess knows nothing of the clock and the memory, which these might contradict.
+                timeless = self._timed.isdisjoint(index for index, _ in values)
+                self._guesses[values] = timeless and self._logic.guessed(wishes)
+            if self._guesses[values]:
+                return True
+            way = propositions.true
+            for index, value in values:
+                way &= propositions.variables[index] if value else ~propositions.variables[index]
+            if not (guard := guard & ~way).satisfiable():
+                break
+        return False
 
     def _solved(self, guard: Guard) -> bool:
         self._budget.spend(SOLVER_COST)
