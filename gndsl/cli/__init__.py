@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from gndsl_compiler.collector import collection_paused
 from gndsl_compiler.errors import GndslError
 
 # name -> (module that defines `command`, summary)
@@ -36,7 +37,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
+        with collection_paused():
+            module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
         command: click.Command = module.command
         return command
 

@@ -29,9 +29,34 @@ WARNINGS = {
     "GN203": "already true",
     "GN204": "paying loop",
     "GN205": "paying failure",
+    "GN207": "farmed step",
 }
 MUTANTS_PER_SPEC = 8
 SLIPS_PER_SPEC = 3
+
+
+def original(seed):
+    """A third have arithmetic or a set, half have `after`, and some have amounts."""
+    rng = random.Random(f"kind {seed}")
+    new = {"after": seed % 2 == 1, "amounts": rng.random() < 0.3}
+    spec = random_spec(seed, size=5, flags=3, arithmetic=seed % 3 == 0, **new)
+    if spec.numbers and rng.random() < 0.4:
+        spec.numbers, spec.points, spec.sets = [], ["agent"], ["coins"]
+        for goal in declarations(spec.root):
+            for word in ("when", "avoid", "keep", "reward", "step"):
+                setattr(goal, word, _about_a_set(getattr(goal, word), rng))
+    return spec
+
+
+def _about_a_set(expr, rng):
+    """With the number `n` replaced by what can be asked of the set `coins`."""
+    if not isinstance(expr, tuple):
+        return ("count", "coins") if expr == "n" else expr
+    others = [("at", "agent", sign, "coins") for sign in ("==", "!=")]
+    others += [("near", "coins", "agent", 1.5), ("exists", "coins")]
+    if expr[:2] == ("compare", "n") and rng.random() < 0.7:
+        return rng.choice(others)
+    return tuple(_about_a_set(part, rng) for part in expr)
 
 
 def seeded_fault(spec, seed):
@@ -48,6 +73,15 @@ def seeded_fault(spec, seed):
         options = [other.when, ("not", other.when), ("and", goal.when, ("not", other.when))]
         target = goal if word == "when" else rng.choice([scope, scope if goal.event else goal])
         setattr(target, word, rng.choice([*options, deadline]))
+    elif (scope.end_after or any(one.after for one in scope.goals)) and rng.random() < 0.6:
+        lists = [one for one in (scope.end_after, *(goal.after for goal in scope.goals)) if one]
+        changed = rng.choice(lists)
+        changed[:] = [
+            *(changed if "start" not in changed and roll < 0.7 else ()),
+            rng.choice(names),
+        ]
+    elif not scope.flows:
+        scope.flows.append(("->", ["start", rng.choice(names)]))
     elif roll < 0.42:
         scope.flows.remove(rng.choice(scope.flows))
     elif roll < 0.62:
@@ -76,6 +110,8 @@ def seeded_slip(spec, seed):
             setattr(goal, word, ("compare", "steps % 2", "==", rng.randrange(2)))
     elif roll < 0.7:
         rng.choice(scope.goals).reward = rng.choice([3, -3])
+    elif roll < 0.76:
+        rng.choice(scope.goals).step = rng.choice([0.25, -1, ("times", 0.5, ("flag", "a"))])
     else:
         spec.fail, spec.step = rng.choice([0, 0, 2]), rng.choice([0, -1, -1, 0.125])
     return spec
@@ -121,6 +157,8 @@ def disagreement(judge, found, exact):
         if code in codes and warning not in judge.allowed:
             return f"false {warning}"
         excused = not exact and (code in ("GN201", "GN205") or "GN301" in codes)
+        excused |= code == "GN207" and ("GN204" in codes or not exact)
+        excused |= not exact and code == "GN204" and judge.pays_by_step
         excused |= code == "GN201" and "GN202" in codes  # the cause is reported in its place
         if warning in judge.warnings and code not in codes and not excused:
             return f"missed {warning}"
@@ -143,7 +181,7 @@ def campaign(seeds):
     """Counts the verdicts, and lists the disagreements."""
     counts, wrong = Counter(), []
     for seed in seeds:
-        spec = random_spec(seed, size=5, flags=3, arithmetic=seed % 3 == 0)
+        spec = original(seed)
         judge = Judge(spec)
         cases = [(spec, judge)]
         if not judge.errors:
@@ -159,6 +197,8 @@ def campaign(seeds):
             kind = "originals" if case is spec else "mutants"
             counts[f"{'broken' if judge.errors else 'sound'} {kind}"] += 1
             counts.update(judge.errors | judge.warnings)
+            counts.update(f"with {word}" for word in ("after", "coins") if f" {word}" in text)
+            counts["with amounts"] += judge.pays_by_step
             counts["pre-empted"] += bool(judge.pre_empted)
             results = {True: lint_checked(checked)}
             # A net too large to list is checked another way, which must not be wrong either.

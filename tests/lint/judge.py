@@ -34,9 +34,21 @@ class Watcher(Oracle):
             self.faults.add("two outcomes")
         return _split_off(scope, ways, node)
 
+    def _ways_after(self, scope, done):
+        self.last_ways = super()._ways_after(scope, done)
+        return self.last_ways
+
+    def _in_flow(self, path, scope):
+        """Whether a path is on one of the scope's own flows, and not beside them."""
+        if path.scope[: len(scope)] != scope or isinstance(path.after, tuple):
+            return False
+        inner = path.scope if path.scope != scope else next(_goals_in(path.ways), scope)
+        beside = len(inner) > len(scope) and self.goal(inner[: len(scope) + 1]).after
+        return not beside and path.ways != (("optional", ()),)
+
     def _finish(self, node, old, new):
-        inside = [path for path in old + new if path.scope[: len(node)] == node]
-        if inside and not self.goal(node).when:
+        by_flow = not self.goal(node).when and ("end",) in self.last_ways
+        if by_flow and any(self._in_flow(path, node) for path in old + new):
             self.faults.add("stranded")
         if any(node in _goals_in(path.ways) for path in old):
             self.faults.add("two paths")
@@ -71,7 +83,8 @@ class Judge:
         self.goals = list(declarations(self.spec.root))
         for goal, word in itertools.product(self.goals, ("when", "avoid", "keep")):
             setattr(goal, word, self._timeless(getattr(goal, word)))
-        self.steps, self.oracle = every_step(spec), Watcher(self.spec)
+        self.steps, self.oracle = _every_step(spec), Watcher(self.spec)
+        self.pays_by_step = any(goal.step for goal in self.goals)
         self.graph = nx.MultiDiGraph()
         self.achieved, self.fresh, self.faults = set(), set(), []
         self.action_mask, self.taken, self.lists = set(), set(), set()
@@ -91,7 +104,7 @@ class Judge:
 
     def _timeless(self, expr):
         """With `prev` and `steps` as features, so that a state needs no history."""
-        if expr is None or expr[0] == "flag":
+        if expr is None or expr[0] in ("flag", "at", "near", "exists"):
             return expr
         if expr[0] == "compare":
             return ("compare", CLOCKS.get(expr[1], expr[1]), *expr[2:])
@@ -118,7 +131,8 @@ class Judge:
         for node in queue:
             paths, clock, memory = node
             before = set(oracle.next_goals(paths))
-            if not before:
+            waits = any(not isinstance(path.after, tuple) for path in paths)
+            if not before and (waits or _ends(self.spec.root)):
                 self.faults.append(("deadlock", node, 0))
             offers = {(p.scope, p.after, goal) for p in paths for goal in _goals_in(p.ways)}
             self.action_mask |= offers
@@ -180,6 +194,8 @@ class Judge:
                 for done, _ in itertools.chain(*arcs)
                 for name in _names(done)
             }
+            lists = [scope.end_after, *(goal.after for goal in scope.goals)]
+            left.update(name.partition("[")[0] for names in lists for name in names)
             if any(goal.goals and goal.name in left and not _ends(goal) for goal in scope.goals):
                 yield "unreachable"
         if not self.achieved.issuperset(self._nodes()):
@@ -220,8 +236,12 @@ class Judge:
         def least(edge):
             return edge["own"] + min(pays)
 
-        if _best(self.graph, least) is None:
+        # The linter takes an amount that reads features at its worst.
+        amounts = [one for goal in self.goals for one in (goal.reward, goal.step)]
+        varying = [one for one in amounts if isinstance(one, tuple)]
+        if _best(self.graph, least) is None and not varying:
             self.warnings.add("paying loop")
+        self._judge_farming(on_flags=all(one[2][0] == "flag" for one in varying))
         # A loop that time cuts short may still pay more than `end`.
         if _best(self._states() if self.timed else self.graph, least) is None:
             self.allowed.add("paying loop")
@@ -238,8 +258,19 @@ class Judge:
             # Otherwise the linter takes `step` at its least for failure, and its most for success.
             waits = self.timed or self.remembered
             is_plain = min(pays) == max(pays) and (pays[0] == 0 or (pays[0] < 0 and not waits))
-            if (inverted or is_plain) and "paying loop" not in self.allowed:
+            steps = [goal.step for goal in self.goals if goal.step and not varying]
+            is_known = not varying and not (steps and (waits or max(steps) > 0))
+            if (inverted or is_plain) and is_known and "paying loop" not in self.allowed:
                 self.warnings.add("paying failure")
+
+    def _judge_farming(self, on_flags):
+        """Steps that achieve nothing. The judge has too few numbers to say what they can pay."""
+        edges = self._states().edges(data=True)
+        pays = any(a == b and not edge["goals"] and edge["reward"] > 0 for a, b, edge in edges)
+        if pays or not on_flags:
+            self.allowed.add("farmed step")
+        if pays and on_flags and not self.timed and not self.remembered:
+            self.warnings.add("farmed step")
 
     def _states(self):
         """The graph without its clock and memory."""
@@ -264,7 +295,16 @@ def _history(clock, memory):
 
 
 def _ends(scope):
-    return any("end" in _names(flow) for flow in scope.flows)
+    return bool(scope.end_after) or any("end" in _names(flow) for flow in scope.flows)
+
+
+def _every_step(spec):
+    """The campaign's predicates see how many coins there are, and how far the nearest is."""
+    if not spec.sets:
+        return every_step(spec)
+    sets = [None, [], *([(gap, 0)] * count for gap in (0, 1, 2) for count in (1, 2, 3, 4))]
+    places = [((0, 0), coins) for coins in sets] + [(None, coins) for coins in sets[:6]]
+    return [step | {"agent": a, "coins": c} for step in every_step(spec) for a, c in places]
 
 
 def _names(flow):

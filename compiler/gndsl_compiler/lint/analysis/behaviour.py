@@ -1,33 +1,21 @@
 """Settles what a plan can and cannot do.
 
 The model checker lists every state, and its record answers every question. Two things can stop
-that: too many states, or a predicate whose past it follows only loosely. Then the truth is caught
-between two records. An over-approximation holds all that might happen, so what it lacks is
-impossible. The witness search plays real episodes, so what it shows is real. What lies between the
-two is left not proved.
-
-In `start -> A & B & ... & Z -> end` the witness search achieves all 26 goals on one step, and the
-over-approximation has one state for each branch, none of them faulty. If B avoids A and A avoids B,
-no witness achieves either, and the model checker proves as much on a slice with just these two.
+that: too many states, or a predicate whose past it follows only loosely. Then `fallback.py` answers
+what it can, and the rest is left not proved.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from gndsl_compiler.lint.analysis import loops
-from gndsl_compiler.lint.analysis.deadlines import Deadlines
 from gndsl_compiler.lint.analysis.logic import Logic
-from gndsl_compiler.lint.analysis.over_approximation import Approximation, Slices, of_flows
 from gndsl_compiler.lint.analysis.pay import Pay
-from gndsl_compiler.lint.analysis.player import Player
 from gndsl_compiler.lint.analysis.record import Record, Trail
 from gndsl_compiler.lint.analysis.shape import ANYWHERE, Arc, Shape
-from gndsl_compiler.lint.analysis.witness_search import find_witnesses
 from gndsl_compiler.lint.analysis.work import allowance, is_listable
 from gndsl_compiler.semantics.rule import SUCCESS
 
-FAILING_NEVER_PAYS = "failing never pays more than success"
 # Records of all that can happen to a goal, or with None to `end`.
 Bounds = Callable[[int | None], Iterator[Record]]
 
@@ -68,14 +56,13 @@ def study(shape: Shape, logic: Logic, pay: Pay) -> Behaviour:
     if whole and whole.exact:
         _note_fresh_starts(whole, logic)
         return _judge(whole, lambda _: iter([whole]), lambda _: False)
-    player = Player(Record(shape), logic, pay)
-    record, outer = player.record, Approximation(whole) if whole else of_flows(shape)
+    from gndsl_compiler.lint.analysis.fallback import Fallback
+
+    record = Record(shape)
     _note_fresh_starts(record, logic)
-    find_witnesses(player, outer)
-    bounds = (lambda _: iter([whole])) if whole else Slices(shape, whole=not listable).around
-    behaviour = _judge(record, bounds, Deadlines(shape, logic).rule_out)
-    if not record.faulty():
-        behaviour.doubts += [(None, claim) for claim in _open_claims(player, outer)]
+    fallback = Fallback(record, logic, pay, whole, tried_whole=listable)
+    behaviour = _judge(record, fallback.bounds, fallback.too_late)
+    behaviour.doubts += [(None, claim) for claim in fallback.open_claims()]
     return behaviour
 
 
@@ -86,26 +73,6 @@ def _note_fresh_starts(record: Record, logic: Logic) -> None:
         when = shape.plan.predicates[shape.plan.goals[goal].when]
         if logic.possible([(when, False)]) != "impossible":
             record.fresh.add(goal)
-
-
-def _open_claims(player: Player, outer: Approximation) -> Iterator[str]:
-    """What the over-approximation puts in doubt, and no witness has shown to be false."""
-    real, pay = player.record, player.pay
-    if (outer.record.faulty() or outer.stuck() or not outer.complete) and not real.deadlocks():
-        yield "its paths never collide, deadlock or get left behind"
-    if not real.succeeds:
-        return
-    searches: dict[str, Callable[[Record], Iterator[loops.Loop]]] = {
-        "no loop pays more than finishing": lambda one: loops.paying_loops(one, pay.least),
-        "every loop can be left for `end`": lambda one: loops.endless_loops(one, one.hopeless()),
-    }
-    if real.shape.plan.flow.gates:
-        searches.popitem()  # beside an `after` list, a loop of the flows need not lead to `end`
-    for claim, search in searches.items() if real.shape.has_loop else ():
-        if any(search(outer.record)) and not any(search(real)):
-            yield claim
-    if pay.costs_may_favour_failing(player.best_success):
-        yield FAILING_NEVER_PAYS
 
 
 def _judge(record: Record, bounds: Bounds, too_late: Callable[[int | None], bool]) -> Behaviour:

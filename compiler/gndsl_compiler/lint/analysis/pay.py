@@ -8,6 +8,7 @@ from gndsl_compiler.semantics.rule import Outcome, State
 
 # Sums of rewards that differ by less than this count as equal.
 TOLERANCE = 1e-9
+FAILING_NEVER_PAYS = "failing never pays more than success"
 
 
 def bounds(expr: Expr) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gndsl_compiler.lint.analysis.behaviour import FAILING_NEVER_PAYS
+from gndsl_compiler.lint.analysis.pay import FAILING_NEVER_PAYS
 from gndsl_compiler.lint.rules import early_failure
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 

@@ -1,0 +1,62 @@
+"""For a net that the model checker cannot list exactly: catches the truth between two records.
+
+An over-approximation holds all that might happen, so what it lacks is impossible. The witness
+search plays real episodes, so what it shows is real. What lies between the two is not proved.
+
+In `start -> A & B & ... & Z -> end` the witness search achieves all 26 goals on one step, and the
+over-approximation has one state for each branch, none of them faulty. If B avoids A and A avoids B,
+no witness achieves either, and the model checker proves as much on a slice with just these two.
+"""
+
+from collections.abc import Callable, Iterator
+
+from gndsl_compiler.lint.analysis import loops
+from gndsl_compiler.lint.analysis.deadlines import Deadlines
+from gndsl_compiler.lint.analysis.logic import Logic
+from gndsl_compiler.lint.analysis.over_approximation import Approximation, Slices, of_flows
+from gndsl_compiler.lint.analysis.pay import FAILING_NEVER_PAYS, Pay
+from gndsl_compiler.lint.analysis.player import Player
+from gndsl_compiler.lint.analysis.record import Record
+from gndsl_compiler.lint.analysis.witness_search import find_witnesses
+
+
+class Fallback:
+    """Fills `record` with witnesses. `whole` is the model checker's inexact record, if any."""
+
+    def __init__(
+        self, record: Record, logic: Logic, pay: Pay, whole: Record | None, tried_whole: bool
+    ) -> None:
+        shape, self._whole = record.shape, whole
+        self._player = Player(record, logic, pay)
+        self._outer = Approximation(whole) if whole else of_flows(shape)
+        self._slices = Slices(shape, whole=not tried_whole)
+        self.too_late = Deadlines(shape, logic).rule_out
+        find_witnesses(self._player, self._outer)
+
+    def bounds(self, target: int | None) -> Iterator[Record]:
+        """Records of all that can happen to a goal, or with None to `end`."""
+        return iter([self._whole]) if self._whole else self._slices.around(target)
+
+    def open_claims(self) -> Iterator[str]:
+        """What the over-approximation puts in doubt, and no witness has shown to be false."""
+        player, outer = self._player, self._outer
+        real, pay = player.record, player.pay
+        if real.faulty():
+            return
+        if (outer.record.faulty() or outer.stuck() or not outer.complete) and not real.deadlocks():
+            yield "its paths never collide, deadlock or get left behind"
+        if not real.succeeds:
+            return
+        searches: dict[str, Callable[[Record], Iterator[loops.Loop]]] = {
+            "no loop pays more than finishing": lambda one: loops.paying_loops(one, pay.least),
+            "every loop can be left for `end`": lambda one: loops.endless_loops(
+                one, one.hopeless()
+            ),
+        }
+        if real.shape.plan.flow.gates:
+            searches.popitem()  # beside an `after` list, a loop of the flows need not lead to `end`
+        for claim, search in searches.items() if real.shape.has_loop else ():
+            if any(search(outer.record)) and not any(search(real)):
+                yield claim
+        if pay.costs_may_favour_failing(player.best_success):
+            yield FAILING_NEVER_PAYS
