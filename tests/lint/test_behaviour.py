@@ -56,6 +56,23 @@ def test_rewards(rewards, guard, expected):
     assert codes(text) == expected
 
 
+@pytest.mark.parametrize(
+    ("clauses", "expected"),
+    [
+        (["when near(p, s, 1)", "when count(s) == 0", "when p == s and q != s"], []),
+        (["when count(s) == 0 and near(p, s, 1)"], ["GN107"]),
+        (["when count(s) > 20"], ["GN107"]),
+        (["when s == (0, 0) and s == (1, 0) and count(s) < 2"], ["GN107"]),
+        (["when near(p, s, 1) avoid near(p, s, 2)"], ["GN108"]),
+        (["when p == s", "when exists(s)"], ["GN203"]),
+        (["when p == s", "when a avoid count(prev(s)) > 0"], ["GN101"]),
+        (["when p == prev(s) and p != s and count(s) < count(prev(s))"], []),
+    ],
+)
+def test_predicates_over_sets(clauses, expected):
+    assert codes(chain(*clauses).replace("point }", "point; s: point[20] }")) == expected
+
+
 def test_errors_behind_other_errors_are_found_in_the_same_run():
     text = SPACE + "let = 3\ngoal A when nope\ngoal B when b and not b\ngoal C when c\n"
     assert codes(text + "start -> A -> B -> C") == ["GN001", "GN002", "GN107", "GN102"]

@@ -3,6 +3,8 @@ import pytest
 from gndsl_compiler.diff import Alike, Different, Undecided, compare
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import parse_net
+from tests.support.agreement import check_diff
+from tests.support.random_nets import mutant, random_spec
 from tests.support.specs import flag_goals, one_goal, small_net
 
 JUMPS = "n > prev(n) + 1 or (steps == 1 and n > 0) or not exists(n)"
@@ -179,3 +181,51 @@ def test_a_huge_net_is_alike_to_itself_renamed_and_otherwise_undecided():
 def test_a_difference_beyond_the_budget_is_never_called_alike():
     result = compare(one_goal("a avoid steps > 1000000"), one_goal("a avoid steps > 1000001"))
     assert isinstance(result, Undecided)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "alike"),
+    [
+        ("exists(s)", "count(s) > 0", True),
+        ("p == s", "distance(s, p) <= 0", True),
+        ("near(p, s, 2)", "near(p, s, 2) and count(s) >= 1", True),
+        ("p != s", "not (p == s)", False),
+        (
+            "near(p, s, 1) and near(q, s, 1)",
+            "near(p, s, 1) and near(q, s, 1) and count(s) < 2",
+            False,
+        ),
+        ("count(s) < count(prev(s))", "count(s) < prev(count(s))", True),
+        ("count(s) < count(prev(s))", "count(s) == count(prev(s)) - 1", False),
+        ("a reward 0.25 * b", "a", False),
+        ("a reward 2 * a", "a reward 2", True),
+        ("a reward u", "a reward u + 0 * p.x", False),
+        ("a step -u", "a\nrewards { step = -u }", True),
+        ("a step 1 reward u", "a reward u + 1", False),
+        ("a step u reward u", "a step u * 1 reward 2 * u - u", True),
+    ],
+)
+def test_sets_and_amounts(old, new, alike):
+    space = "space { a, b: bool; u: float; p, q: point; s: point[9] }"
+    result = compare(one_goal(old, space=space), one_goal(new, space=space))
+    assert isinstance(result, Alike if alike else Different)
+
+
+@pytest.mark.parametrize(
+    ("lists", "alike"),
+    [
+        (("start", "start", "A, B"), True),
+        (("start", "A", "B"), False),
+        (("start", "start", "B"), False),
+    ],
+)
+def test_prerequisites_against_a_flow(lists, alike):
+    old = small_net("goal A when a", "goal B when b", "start -> A & B -> end")
+    new = small_net("goal A when a after {}\ngoal B when b after {}\nend after {}".format(*lists))
+    assert isinstance(compare(old, new), Alike if alike else Different)
+
+
+def test_prerequisites_and_amounts_agree_with_brute_force():
+    specs = [random_spec(seed, size=4, flags=3, after=True, amounts=True) for seed in range(60)]
+    lengths = [check_diff(spec, mutant(spec, seed)) for seed, spec in enumerate(specs)]
+    assert 5 < lengths.count(None) < 55

@@ -97,3 +97,30 @@ def test_the_solver_computes_what_the_step_rule_does(seed):
     holds = progress.step(step).status == "succeeded"
     _, solver, expr = ask(" and ".join([predicate, *given]))
     assert solver.possible(expr) == ("possible" if holds else "impossible")
+
+
+SETS = "space { p, q: point; s, t: point[4] }"
+
+
+@pytest.mark.parametrize(
+    ("predicate", "verdict"),
+    [
+        ("near(p, s, 1) and near(q, s, 1) and not near(p, q, 5) and count(s) == 2", "possible"),
+        ("p == s and q == s and p != q and count(s) == 1", "impossible"),
+        ("p == s and q != s and count(s) == 4", "possible"),
+        ("p == s and p != s", "impossible"),
+        ("p == s and not near(p, s, 1)", "impossible"),
+        ("p == s and p == t and distance(s, t) > 0", "impossible"),
+        ("distance(s, t) == 2 and p == s and q == t", "possible"),
+        ("not exists(s) and count(s) == 0", "possible"),
+        ("not exists(s) and distance(p, s) >= 0", "impossible"),
+        ("not (count(s) >= 0)", "possible"),
+        ("count(s) > 4 or count(s) < 0", "impossible"),
+    ],
+)
+def test_sets(predicate, verdict):
+    net = one_goal(predicate, space=SETS)
+    answer = Solver(net.space).trace(net.predicates)
+    assert answer.verdict == verdict
+    plain = {one.name: plain_value(one) for one in net.space}
+    assert all(net.start().step(plain | step).status == "succeeded" for step in answer.steps)

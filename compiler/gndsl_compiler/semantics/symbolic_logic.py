@@ -159,6 +159,14 @@ class Propositions:
         """The propositions that a guard depends on."""
         return {proposition for proposition, _, _ in self.nodes(guard).values()}
 
+    def flags(self) -> Guard:
+        """The conjunction of the propositions that are flags, as a quantifier takes a set."""
+        every = self.true
+        for index in reversed(self._by_level):
+            if self.exprs[index].op == "feature":
+                every &= self.variables[index]
+        return every
+
     def reads_only_flags(self, guard: Guard) -> bool:
         """If so, its propositions really are independent, and no solver is needed."""
         return all(self.exprs[index].op == "feature" for index in self.support(guard))

@@ -110,6 +110,13 @@ def _judge(record: Record, bounds: Bounds, too_late: Callable[[int | None], bool
             blocked.append(goals[goal].after)
         elif goal not in record.fresh:
             judge_freshness(goal)
+    # A goal that cannot be achieved may well fail the episode for those that are next beside it.
+    spoilt = {found.first_offered[goal][1] for goal in found.unachieved}
+    found.doubts = [
+        (goal, claim)
+        for goal, claim in found.doubts
+        if goal is None or found.first_offered[goal][1] not in spoilt
+    ]
     for arc in found.offered:
         if arc.place != ANYWHERE and arc not in record.taken and record.achieves(arc.goal):
             judge_arc(arc)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from gndsl_compiler.lint.analysis.pay import TOLERANCE
+from gndsl_compiler.lint.analysis.pay import TOLERANCE, achieving
 from gndsl_compiler.lint.analysis.record import Move, Record, Trail
 from gndsl_compiler.semantics.rule import Outcome, State
 
@@ -26,8 +26,11 @@ _LARGEST_PAY = 1e290
 
 
 class Loop(NamedTuple):
+    """`blamed` is the goal that pays most, if the loop pays."""
+
     way_in: Trail
     lap: list[Move]
+    blamed: int | None = None
 
     @property
     def goals(self) -> list[int]:
@@ -105,7 +108,7 @@ def endless_loops(record: Record, hopeless: Collection[State]) -> Iterator[Loop]
 
 
 def paying_loops(record: Record, price: Price) -> Iterator[Loop]:
-    """Loops whose every lap gains something, each by goals that the ones before do not use."""
+    """Loops whose every lap gains something, even without the rewards of those before."""
     moves = [move for move in record.all_moves() if move.outcome.state.status == "running"]
     gains = [move for move in moves if price(move.outcome) > TOLERANCE]
     waits = [one for one in gains if one.outcome.state == one.state and not one.outcome.achieved]
@@ -114,11 +117,21 @@ def paying_loops(record: Record, price: Price) -> Iterator[Loop]:
     if waits or not gains or not record.shape.has_loop:
         return
     moves = [move for group in _cyclic_parts(moves) for move in group]
-    while loop := _gaining_loop(record, moves, price):
-        yield loop
-        best = max(loop.lap, key=lambda move: (bool(move.outcome.achieved), price(move.outcome)))
-        spent = set(best.outcome.achieved)
-        moves = [one for one in moves if one is not best and spent.isdisjoint(one.outcome.achieved)]
+    goals, blamed = record.shape.plan.goals, dict[int, float]()
+
+    def mended(outcome: Outcome) -> float:
+        return price(outcome) - sum(blamed.get(goal, 0.0) for goal in outcome.achieved)
+
+    while loop := _gaining_loop(record, moves, mended):
+        rewards = {goal: achieving(goals[goal])[0] - blamed.get(goal, 0.0) for goal in loop.goals}
+        best = max(rewards, key=rewards.__getitem__, default=None)
+        yield loop._replace(blamed=best)
+        if best is None:
+            return
+        if rewards[best] > 0:
+            blamed[best] = rewards[best]
+        else:  # a composite or a `step` pays
+            moves = [move for move in moves if best not in move.outcome.achieved]
 
 
 def _gaining_loop(record: Record, moves: list[Move], price: Price) -> Loop | None:

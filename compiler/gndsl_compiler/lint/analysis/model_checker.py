@@ -57,6 +57,7 @@ class _Checker:
         }
         self._timed = {index for index, expr in self._sums.items() if reads_history(expr)}
         self._record.exact = not self._timed
+        self._flags = propositions.flags() if self._sums else propositions.true
         self._solver: Solver | None = None
         self._verdicts: dict[Guard, bool] = {}
         self._guesses: dict[tuple[tuple[int, bool], ...], bool] = {}
@@ -102,7 +103,7 @@ class _Checker:
                 then = self._explorer.predicate(index) if same else self._propositions.guard(ahead)
                 if self._possible(guard & ~then):
                     fresh.add(goal)
-                    self._verdicts[guard] = True
+                    self._verdicts[guard.exists(self._flags)] = True
             yield outcome, guard
 
     def reads(self, state: State) -> Iterator[Expr]:
@@ -127,6 +128,8 @@ class _Checker:
     def _possible(self, guard: Guard) -> bool:
         if not self._sums or not guard.satisfiable():
             return guard.satisfiable()
+        # Flags are free, so all the cases that differ only in them have one verdict.
+        guard = guard.exists(self._flags)
         if guard not in self._verdicts:
             self._verdicts[guard] = self._guessed(guard) or self._solved(guard)
         return self._verdicts[guard]

@@ -83,6 +83,16 @@ class Player:
                     fallback = after
         return fallback
 
+    def start_from_reset(self) -> bool:
+        """From now on `prev` sees a state at reset, as in an environment. Says if that matters."""
+        at_reset, first = self._guesser.plain.copy(), self._guesser.plain.copy()
+        for column, initial, _ in self._history:
+            at_reset[column] = initial(at_reset)
+        for column, _, read in self._history:
+            first[column] = read(at_reset)
+        self.start = self.start._replace(row=first)
+        return len(self._history) > 1
+
     def linger(self) -> None:
         """Lets two steps pass at the start, so that the record shows whether waiting is a loop."""
         calm = self._calm(self.shape.choices(self.start.state))

@@ -27,8 +27,10 @@ def find_witnesses(player: Player, outer: Approximation) -> None:
     if player.pay.varies:
         player.give_up()
     _play_suspicions(player, outer)
-    for backwards in (False, True):
-        if not _all_seen(player.record) and not player.record.faulty():
+    for backwards, reset in ((False, False), (True, False), (False, True)):
+        if _all_seen(player.record) or player.record.faulty():
+            return
+        if not reset or player.start_from_reset():
             Tour(player, careful=True, backwards=backwards).run()
 
 

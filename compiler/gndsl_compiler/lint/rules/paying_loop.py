@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gndsl_compiler.lint.analysis.pay import achieving, bounds
+from gndsl_compiler.lint.analysis.pay import bounds
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 
 
@@ -11,14 +11,13 @@ def check(subject: Subject) -> Iterator[Finding]:
     for loop in subject.paying_loops:
         pay = loop.pay(subject.pay.least)
         shown = subject.shown(loop.way_in.then(tuple(loop.goals)))
-        if loop.goals:
-            best = max(loop.goals, key=lambda goal: achieving(net.goals[goal]))
+        if loop.blamed is not None:
             message = (
                 f"the loop {subject.sequence(loop.goals)} pays {pay:.6g} on each lap, "
                 f"so repeating it pays more than finishing{shown}"
             )
             hint = "take the reward back within the loop, as with a negative `reward` on a setback"
-            yield Finding(net.spans.goals[best], message, hint)
+            yield Finding(net.spans.goals[loop.blamed], message, hint)
         else:
             steps = subject.steps_paid(loop.lap[0].state)
             owner = max(steps, key=lambda owner: bounds(steps[owner]))
