@@ -194,7 +194,7 @@ class Watch(Checkpointable):
         endings = {ending.name.lower(): int(self._endings[ending]) for ending in Ending if ending}
         endings["timed_out"] -= self._abandoned
         incentive = self._incentives.found
-        explained = incentive is not None and incentive.conclusive
+        explained = incentive is not None and incentive.explains_all
         return Diagnosis(
             endings | {"abandoned": self._abandoned},
             self._stuck() if best and _falls_short(best) and not explained else None,

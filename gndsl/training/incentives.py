@@ -22,8 +22,6 @@ from gndsl_compiler.targets.base import Target
 KINDS = ("failing", "step", "loop", "goal", "risk", "cost")
 FINISHES = 256
 BAR = 0.9
-EARLY_EPISODES = 32
-"""The first training episodes, which show how long an agent lasts that knows nothing."""
 LOST = (Ending.FAILED, Ending.TERMINATED)
 
 
@@ -38,7 +36,7 @@ class Incentive(NamedTuple):
     """The return that nine in ten finishes stay below, risks counted. NaN if there was none."""
 
     @property
-    def conclusive(self) -> bool:
+    def explains_all(self) -> bool:
         """With no finish to compare, a reward may only be collected on the way to `end`."""
         return self.kind == "failing" or not math.isnan(self.finished)
 
@@ -63,10 +61,10 @@ class Incentive(NamedTuple):
 
     def explain(self, plan: Target) -> str:
         name = None if self.goal is None else plan.goals[self.goal].name
-        pays = "pays" if self.conclusive else "may pay"
+        pays = "may pay" if math.isnan(self.finished) else "pays"
         cause, conduct, cure = {
             "failing": (
-                "Failing early pays more than finishing",
+                f"Failing early {pays} more than finishing",
                 "ends its episodes",
                 "lower `fail`, raise `end`, or make steps cost less",
             ),
@@ -110,7 +108,7 @@ class Incentive(NamedTuple):
 
 
 class Incentives(Checkpointable):
-    saved = ("_finishes", "_chances", "_finished", "_early_steps", "_early")
+    saved = ("_finishes", "_chances", "_finished", "_first_steps")
 
     def __init__(self, task: Task, lanes: int) -> None:
         self._plan = task.plan
@@ -119,7 +117,9 @@ class Incentives(Checkpointable):
         self._finishes = np.zeros((FINISHES, len(task.plan.goals) + 1))
         self._chances = np.ones(FINISHES)
         self._paths: dict[int, Path] = {}
-        self._finished = self._early_steps = self._early = 0
+        self._finished = 0
+        # Each lane's first episode shows how long an agent lasts that knows nothing.
+        self._first_steps = np.zeros(lanes, np.intp)
         self.found: Incentive | None = None
 
     def observe(self, lanes: Ints, before: ProductState, actions: Ints) -> None:
@@ -127,8 +127,8 @@ class Incentives(Checkpointable):
 
     def ended(self, lane: int, episode: Episode) -> None:
         path = self._hazards.end(lane, episode.ending in LOST)
-        if self._early < EARLY_EPISODES:
-            self._early, self._early_steps = self._early + 1, self._early_steps + episode.steps
+        if not self._first_steps[lane]:
+            self._first_steps[lane] = episode.steps
         if episode.ending == Ending.SUCCEEDED:
             slot, self._finished = self._finished % FINISHES, self._finished + 1
             self._finishes[slot], self._paths[slot] = _earnings(episode), path
@@ -173,12 +173,18 @@ class Incentives(Checkpointable):
             return Incentive("step", None, mean, bar)
         if len(finishes):
             return Incentive("failing" if lost > 0.5 else "cost", None, mean, bar)
-        # With no finish to compare, it must have learned to fail sooner than chance does.
-        steps = np.mean([one.steps for one in unfinished])
-        hurried = lost > BAR and 2 * steps * self._early < self._early_steps
-        if hurried and (from_steps < 0 or rewards.fail > max(rewards.end, 0)):
+        if lost > BAR and self._learned_to_fail(unfinished, from_steps):
             return Incentive("failing", None, mean, bar)
         return None
+
+    def _learned_to_fail(self, unfinished: list[Episode], from_steps: float) -> bool:
+        """With no finish to compare, it must fail twice as soon as its longer first episodes did,
+        and so save more than all that finishing could bring."""
+        plan, steps = self._plan, float(np.mean([one.steps for one in unfinished]))
+        untrained = np.quantile(self._first_steps, BAR)
+        prizes = plan.rewards.end + sum(max(goal.reward, 0) for goal in plan.goals)
+        saving = plan.rewards.fail - from_steps / steps * (untrained - steps)
+        return bool(2 * steps < untrained and saving > prizes)
 
     def state(self) -> Arrays:
         return super().state() | {"found": json_array(self.found)}

@@ -184,6 +184,14 @@ def test_it_says_what_pays_more_than_finishing(words, tmp_path):
         assert words in gndsl.report(run)
 
 
+def test_with_no_finish_to_compare_it_says_what_may_pay_more(tmp_path):
+    text = f"goal Out when cell > 9 avoid left\n{GO}\nrewards {{ step = -1 }}"
+    run, diagnosis = explained(text, tmp_path)
+    first, second = diagnosis.problems(run.folder.plan)
+    assert first.startswith("Failing early may pay more than finishing")
+    assert second == "Never true so far: Out."
+
+
 @pytest.mark.parametrize(
     ("guard", "rewards"),
     list(itertools.product(["", "avoid left"], ["fail = -1", "step = -0.01, fail = -1"])),
