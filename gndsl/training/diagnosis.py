@@ -13,6 +13,7 @@ from gndsl.training.episodes import Episode
 from gndsl.training.evaluation import Evaluation
 from gndsl.training.incentives import Incentive, Incentives
 from gndsl_compiler.plan import show
+from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.targets.base import Target
 
 RECENT = 256
@@ -214,6 +215,8 @@ class Watch(Checkpointable):
             # Every episode of a patrol ends on its way to some goal, which is no fault.
             lost = lost * ~self._achieved
         blame = lost / (tried + DOUBT)
+        if isinstance(self._rule, BatchRule) and not self._continuing:
+            blame[list(self._rule.rule.optional_goals())] = 0  # `end` does not wait for them
         worst = max(self._pursued, key=lambda index: blame[index], default=None)
         return self._pursued[worst].name if worst is not None and blame[worst] else None
 

@@ -67,6 +67,12 @@ def test_an_unused_way_is_not_blamed_for_a_later_goal(tmp_path):
     assert run.status.diagnosis.stuck == "Far"
 
 
+def test_an_optional_goal_is_not_blamed(tmp_path):
+    goals = "goal Extra when cell < 0 after start\ngoal Far when cell > 9 after start"
+    run = train(f"{SPACE}{goals}\nend after Far", corridor, tmp_path)
+    assert run.status.diagnosis.stuck == "Far"
+
+
 def test_the_ways_to_end_are_counted_apart(tmp_path):
     text = f"{SPACE}goal Wait when cell == 5 and steps > 4 avoid left\nstart -> Wait -> end"
     status = train(text, lambda: gymnasium.wrappers.TimeLimit(Judged(), 8), tmp_path).status
