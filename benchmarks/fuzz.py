@@ -1,4 +1,4 @@
-"""Fuzzes the parser, linter, formatter and importers for ten minutes.
+"""Fuzzes the parser, linter, formatter and importers for thirteen minutes.
 
 Each input is a mutated example from docs/ or examples/. It may be refused, but only with a
 diagnostic: a traceback, a crash or a hang is a finding, and is saved with the results.
@@ -22,15 +22,16 @@ from harness import Bench
 
 from gndsl_compiler.diagnostics import SpecError
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.formats.importing import import_text
+from gndsl_compiler.formats import export
+from gndsl_compiler.formats.importing import import_formula, import_text
 from gndsl_compiler.lint import lint_checked, lint_text
-from gndsl_compiler.model import check_text
+from gndsl_compiler.model import check_text, parse_net
 from gndsl_compiler.syntax.formatter import format_text
 from gndsl_compiler.targets import compile_net
 
 ROOT = Path(__file__).parent.parent
 # Each kind of input, and how many rounds it gets.
-ROUNDS = {"spec": 30, "rm": 10, "goal-net": 8, "qrm": 12}
+ROUNDS = {"spec": 30, "rm": 10, "goal-net": 8, "qrm": 12, "ltl": 9, "hoa": 9}
 SECONDS_A_ROUND = 10
 SECONDS_AN_INPUT = 10
 # Inputs grow to this size at most. The tests cover the stated limits, which are far larger.
@@ -43,6 +44,18 @@ ODD_WORDS = [
     *("0", "-1", "0.1", "9999", "1e308", "-1e308", "1e-320", "1e999", "nan", "9" * 5000),
 ]
 ODD_VALUES: list[Any] = [None, True, -1, 0, 1, 10**30, 1e308, float("nan"), "", "\ud800", "\n", []]
+FORMULAS = [
+    "!a U (b & (!c U (d & F e)))",
+    'GF(a & X b) & G(c -> F[0:3] "x > 1") & G !d',
+    "((a | b) => F(e & F f)) U (h <-> X[2] i) && (a W b)",
+    "F(when xor agent) & G(a R !b)  # a comment",
+]
+AUTOMATA = [
+    'HOA: v1 States: 3 Start: 0 AP: 2 "a" "b" Alias: @a 0 & !1 Acceptance: 2 Fin(0) & Inf(!1)\n'
+    '--BODY--\nState: 0 "one" {0} [@a] 0 [1] 1 /* on */\nState: 1 1 2 2 1\nState: [t] 2 2\n--END--',
+    'HOA: v1 Start: 0 Start: 1 AP: 2 "a" "b" Acceptance: 2 Inf(0) & Inf(1) properties: weak\n'
+    "--BODY--\nState: 0 [t] 0 [0] 1\nState: 1 [1 | !0] 2\nState: 2 [t] 2 {0 1}\n--END--",
+]
 
 
 def samples() -> dict[str, list[str]]:
@@ -56,7 +69,12 @@ def samples() -> dict[str, list[str]]:
     nets = [net for text in specs if (net := check_text(text).net) and len(net.goals) <= 8]
     machines = [compile_net(net, "qrm") for net in nets]
     texts = [block for block in blocks if block.startswith("0 # initial state\n")]
+    formulas = re.findall(r"`([^`]*\b[FGXU]\b[^`]*)`", (ROOT / "docs/ltl.md").read_text("utf-8"))
+    formulas += FORMULAS
+    imported = [compile_net(parse_net(import_formula(formula)), "qrm") for formula in FORMULAS]
     return {
+        "ltl": formulas,
+        "hoa": [export(machine, "hoa") for machine in imported] + AUTOMATA * 5,
         "spec": specs,
         "rm": texts + [_random_text_machine(random.Random(seed)) for seed in range(20)],
         "goal-net": [block for block in blocks if "goal_selection_options" in block],
@@ -70,6 +88,7 @@ def _random_text_machine(rng: random.Random) -> str:
         literals = [rng.choice(["", "!"]) + letter for letter in rng.sample("abcdef", 3)]
         formula = literals[0] + "".join(rng.choice("&&|") + one for one in literals[1:])
         reward = f"ConstantRewardFunction({rng.choice([0, 0, 1, -0.5])})"
+        reward = rng.choice([reward] * 4 + ["RewardControl()", "RewardForward()"])
         lines.append(f"({rng.randrange(5)},{rng.randrange(6)},'{formula}',{reward})")
     return "\n".join(lines)
 
@@ -143,8 +162,11 @@ def attempt(kind: str, text: str, file: str) -> bool:
     """Whether the input was accepted. Anything that this raises is a finding."""
     if kind != "spec":
         try:
-            import_text(text, lint=lint_text).encode()
-        except GndslError:
+            import_text(text, f"fuzzed.{kind}", lint=lint_text).encode()
+        except GndslError as error:
+            # What these two write must load, unless it is too large.
+            wrote_badly = "valid spec" in str(error) and "limit" not in str(error)
+            assert not (wrote_badly and kind in ("ltl", "hoa")), error
             return False
         return True
     checked = check_text(text, file)

@@ -50,6 +50,7 @@ def test_random_formulas_agree_with_a_direct_evaluation():
         ("GF a | GF b", ["a", "", "b"], [PAID, RUNNING, PAID]),
         ("G(a -> F b)", ["", "a", "", "b"], [PAID, RUNNING, RUNNING, PAID]),
         ("F[1:2] a", ["a", "", "a"], [RUNNING, RUNNING, SUCCEEDED]),
+        ("G(a -> F[0:30] b)", ["a", "a", *[""] * 29], [*[RUNNING] * 30, FAILED]),
         ("F[0..1] a", ["", ""], [RUNNING, FAILED]),
         ("F G[0:1] a & X[2] b", ["a", "a", "b"], [RUNNING, RUNNING, SUCCEEDED]),
     ],
@@ -176,10 +177,11 @@ def test_depth_needs_no_recursion():
 
 
 def test_the_command_takes_a_file_or_a_formula_and_tells_what_it_chose(tmp_path):
-    (tmp_path / "my task.ltl").write_bytes("# Eat.\r\nF Food & G !b\r\n".encode("utf-8-sig"))
+    (tmp_path / "my task.ltl").write_bytes("# Eat.\r\nF Food & G !b & aUc\r\n".encode("utf-8-sig"))
     result = gndsl("import", tmp_path / "my task.ltl")
     assert "\nnet MyTask avoid b\n" in result.stdout
     assert "`Food` is read as `F ood`" in result.stderr
+    assert "`aUc` is read as one proposition" in result.stderr
     assert "succeeds when the task is done" in result.stderr
     assert gndsl("import", "--ltl", "F a", "-o", tmp_path / "a.gnet").stderr == ""
     assert (tmp_path / "a.gnet").read_text() == import_formula("F a")

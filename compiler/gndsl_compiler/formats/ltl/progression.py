@@ -40,7 +40,7 @@ class Progression:
                 now = alphabet.guard(term.name) if term.name else self._unfolded[term]
                 unfoldings[variable.node_var() or 0] = now
         self._unfolding = Guard.make_substitution(unfoldings.items())
-        self._steps: dict[Guard, dict[Guard, Guard]] = {}
+        self._steps: dict[tuple[Guard, Guard | None], dict[Guard, Guard]] = {}
         self._certain: dict[Guard, bool] = {}
 
     def guard(self, term: Term) -> Guard:
@@ -125,20 +125,21 @@ class Progression:
 
     def _step(self, state: Guard, anew: Guard | None = None) -> dict[Guard, Guard]:
         """Each next state but false, with its guard. `anew` is joined to every one."""
-        unfolded = state.substitute(self._unfolding)
-        unfolded = unfolded & anew if anew else unfolded
-        if unfolded not in self._steps:
+        if (state, anew) not in self._steps:
+            self._alphabet.spend(len(self._variables) // 4)
+            unfolded = state.substitute(self._unfolding)
+            unfolded = unfolded & anew if anew else unfolded
+            self._alphabet.spend(unfolded.node_count())
             reached = {unfolded: self._logic.true}
-            nodes = self._logic.nodes(self._alphabet.counted(unfolded))
-            for node, (index, high, low) in reversed(nodes.items()):
+            for node, (index, high, low) in reversed(self._logic.nodes(unfolded).items()):
                 if index < self._letters:
                     path, letter = reached.pop(node), self._logic.variables[index]
-                    self._alphabet.spend(2)
                     for child, guard in ((high, path & letter), (low, path & ~letter)):
-                        reached[child] = reached[child] | guard if child in reached else guard
+                        guard = reached[child] | guard if child in reached else guard
+                        reached[child] = self._alphabet.counted(guard)
             reached.pop(self._logic.false, None)
-            self._steps[unfolded] = reached
-        return self._steps[unfolded]
+            self._steps[state, anew] = reached
+        return self._steps[state, anew]
 
     def _together(
         self, states: Sequence[Guard], anew: Guard | None = None
@@ -147,12 +148,11 @@ class Progression:
         found: list[tuple[Guard, _Joint]] = [(self._logic.true, ())]
         for position, state in enumerate(states):
             steps = self._step(state, anew if position == 1 else None)
-            self._alphabet.spend(len(found) * len(steps))
             found = [
                 (both, (*others, after))
                 for so_far, others in found
                 for after, guard in steps.items()
-                if (both := so_far & guard).satisfiable()
+                if (both := self._alphabet.counted(so_far & guard)).satisfiable()
             ]
         return found
 

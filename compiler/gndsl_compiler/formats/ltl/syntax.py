@@ -70,16 +70,21 @@ def parse(source: Source) -> Parsed:
         raise _misplaced(source, earlier, at) from None
     names = [_name(token) for token in tokens if token.type in ("NAME", "QUOTED")]
     both: _Both = transformed(_Builder(source), tree)
-    return Parsed(both.holds, list(dict.fromkeys(names)), _split_words(source, tokens))
+    return Parsed(both.holds, list(dict.fromkeys(names)), _surprises(source, tokens))
 
 
 def _name(token: Token) -> str:
     return unquoted(token) if token.type == "QUOTED" else str(token)
 
 
-def _split_words(source: Source, tokens: list[Token]) -> list[str]:
-    """Spot reads `Food` as `F ood`, and so must we, but its writer may have meant one word."""
-    notes, start = [], None
+def _surprises(source: Source, tokens: list[Token]) -> list[str]:
+    """Spot reads `Food` as `F ood` and `aUb` as one word, and so must we, meant or not."""
+    notes = [
+        f"`{token}` is read as one proposition. Write `{' '.join(token)}` for the operator."
+        for token in tokens
+        if re.fullmatch("[a-z][URW][a-z]", token)
+    ]
+    start = None
     for token, after in pairwise(tokens):
         if token not in ("F", "G", "X") or token.end_pos != after.start_pos:
             start = None
@@ -175,13 +180,11 @@ class _Builder(Transformer_NonRecursive[Token, _Both]):
         first, last = bounds[0], bounds[-1]
         if first > last:
             raise self._source.error(token, "the bounds are reversed", "put the smaller first")
-        whole = arg
-        for _ in range(last - first):
-            later = self._apply("X", token, whole)
-            whole = self._apply("or" if token[0] == "F" else "and", token, arg, later)
-        for _ in range(first):
-            whole = self._apply("X", token, whole)
-        return whole
+        # One flat junction, so that a nearer deadline absorbs a later one in a state.
+        steps = [arg]
+        for _ in range(last):
+            steps.append(self._apply("X", token, steps[-1]))
+        return self._apply("or" if token[0] == "F" else "and", token, *steps[first:])
 
     def conjunction(self, first: _Both, token: Token, *rest: _Both | Token) -> _Both:
         args = [arg for arg in rest if isinstance(arg, _Both)]

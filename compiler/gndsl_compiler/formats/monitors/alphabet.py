@@ -8,9 +8,9 @@ from gndsl_compiler.semantics.symbolic_formula import Formula, Writer, formula_b
 from gndsl_compiler.semantics.symbolic_logic import Guard, Propositions, TooLarge, check_width
 
 # A unit is about one operation on small decision diagrams.
-MAX_WORK = 300_000
+MAX_WORK = 500_000
 MAX_LITERALS_OF_A_CONDITION = 500
-_NODES_A_UNIT = 10
+NODES_A_UNIT = 10
 
 
 class Alphabet:
@@ -57,7 +57,7 @@ class Alphabet:
 
     def counted(self, guard: Guard) -> Guard:
         """The guard, once it is paid for by its size."""
-        self.spend(1 + guard.node_count() // _NODES_A_UNIT)
+        self.spend(1 + guard.node_count() // NODES_A_UNIT)
         return guard
 
 

@@ -5,11 +5,11 @@ from functools import cache
 
 import networkx as nx
 
-from gndsl_compiler.formats.monitors.alphabet import Alphabet
+from gndsl_compiler.formats.monitors.alphabet import NODES_A_UNIT, Alphabet
 from gndsl_compiler.formats.monitors.monitor import SUCCESS, Monitor, Move
 from gndsl_compiler.semantics.symbolic_logic import Guard
 
-# Pairs of moves compared for one monitor. Past it, a move not shown to be a setback is a goal.
+# The work of comparing one monitor's states. Past it, a move not known as a setback is a goal.
 _MAX_COMPARISONS = 200_000
 # A step costs this much beside the propositions that it needs.
 _STEP = 1 / 1024
@@ -22,6 +22,10 @@ class Progress:
         self._alphabet, self._monitor = alphabet, monitor
         self._known: dict[tuple[int, int], bool] = {}
         self._comparisons = 0
+        self._sizes = [
+            sum(1 + move.guard.node_count() // NODES_A_UNIT for move in moves)
+            for moves in monitor.moves
+        ]
         self.effort = cache(self._effort)
         backwards: nx.MultiDiGraph[int] = nx.MultiDiGraph()
         backwards.add_node(SUCCESS)
@@ -93,7 +97,7 @@ class Progress:
                 continue
             if behind == SUCCESS or (behind, ahead) in self._known:
                 return None
-            self._comparisons += len(moves[behind]) * len(moves[ahead])
+            self._comparisons += self._sizes[behind] * self._sizes[ahead]
             if self._comparisons > _MAX_COMPARISONS or not fails[ahead].imp(fails[behind]).valid():
                 return None
             for mine in moves[behind]:
