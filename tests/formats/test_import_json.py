@@ -69,7 +69,7 @@ def test_every_kind_of_expression_comes_back_alike(rewards):
 def test_sets_prerequisites_and_amounts_come_back_and_pay_as_the_oracle_does():
     refused = 0
     for seed in range(30):
-        spec = random_spec(seed, size=3, after=True, amounts=seed % 3, sets=False)
+        spec = random_spec(seed, size=3, after=True, amounts=seed % 3, sets=seed % 2)
         old = parse_net(to_text(spec))
         try:
             new = parse_net(import_text(compile_net(old, "qrm").to_json()))

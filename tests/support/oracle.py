@@ -279,8 +279,6 @@ class Oracle:
                 old += _split_off(path.scope, path.ways, node)
                 achieved.append(".".join(node))
                 finished += self._finish(node, old, new)
-        # A composite with two ways to its end may take both on one step.
-        finished = list(dict.fromkeys(finished))
         reward += paid(self.goal(node).reward for node in finished)
         if () in finished:
             return Result(achieved, reward + spec.end, "succeeded", frozenset())
@@ -332,6 +330,11 @@ class Oracle:
         ways = self._ways_after(scope, done)
         stops = self.goal(node).after or done in self._listed(scope)
         if ("end",) in ways or completed:
+            # It is achieved once, though a flow and `end after` may both end it on one step.
+            ended = Path(scope, ("achieved", "end"), ())
+            if ended in new:
+                return [node]
+            new += [ended] if self._listed(scope) else []
             return [node, *self._finish(scope, old, new)]
         if ways or self._joins_after(scope, done) or not stops:
             new.append(Path(scope, done, ways))

@@ -25,9 +25,9 @@ def test_random_traces_with_prerequisites_amounts_and_sets(seed):
     assert check_traces(spec, [random_trace(spec, 10 * seed + n, 15) for n in range(4)]) >= 4
 
 
-@pytest.mark.parametrize("seed", range(500, 560))
+@pytest.mark.parametrize("seed", [*range(500, 560), 1264])
 def test_every_trace_with_prerequisites(seed):
-    spec = random_spec(seed, size=5, after=True, amounts=seed % 2)
+    spec = random_spec(seed, size=5 if seed < 1000 else 8, after=True, amounts=seed % 2)
     assert check_every_trace(spec) >= 16
     check_machine(compile_net(parse_net(to_text(spec)), "qrm"))
 

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
-from lark import Token, Transformer, Tree
+from lark import Lark, Token, Transformer, Tree, UnexpectedCharacters
 from lark.exceptions import VisitError
 
 from gndsl_compiler.diagnostics import Diagnostic, Span
 from gndsl_compiler.formats import FormatError
+from gndsl_compiler.semantics.symbolic_logic import TooLarge
 
 _Result = TypeVar("_Result")
 
@@ -34,11 +36,27 @@ class Source:
         span = Span(self.file, line, column, at.end_line or line, at.end_column or column)
         return MarkedError(Diagnostic.at(span, self.text, self.format, message, suggestion))
 
+    def parser(self, most_characters: int) -> Lark:
+        """The parser of the format, whose grammar is `ltl/ltl.lark` or the like."""
+        if len(self.text) > most_characters:
+            raise TooLarge(f"it has more than the limit of {most_characters:,} characters")
+        return _lark(self.format.lower())
+
     @property
     def end(self) -> Token:
         """An empty token just past the last word."""
         lines = self.text.rstrip().split("\n")
         return Token("$END", "", len(self.text), line=len(lines), column=len(lines[-1]) + 1)
+
+
+@cache
+def _lark(name: str) -> Lark:
+    return Lark.open(f"{name}/{name}.lark", rel_to=__file__, parser="lalr", lexer="basic")
+
+
+def stray(error: UnexpectedCharacters) -> Token:
+    """The character at which no token begins."""
+    return Token("STRAY", error.char, line=error.line, column=error.column)
 
 
 def shown(token: str) -> str:

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import NamedTuple
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.visitors import Transformer_NonRecursive, v_args
 
 from gndsl_compiler import limits
 from gndsl_compiler.formats.hoa import ROUNDS_HEADER
 from gndsl_compiler.formats.monitors.alphabet import Alphabet
-from gndsl_compiler.formats.reading import Source, shown, transformed, unquoted
+from gndsl_compiler.formats.reading import Source, shown, stray, transformed, unquoted
 from gndsl_compiler.semantics.symbolic_formula import Formula, join
-from gndsl_compiler.semantics.symbolic_logic import Guard, TooLarge
+from gndsl_compiler.semantics.symbolic_logic import Guard
 
 MAX_CHARACTERS = 200_000
 
@@ -51,22 +50,16 @@ def is_hoa(text: str) -> bool:
     return text.lstrip().startswith(("HOA:", "/*"))
 
 
-@cache
-def _lark() -> Lark:
-    return Lark.open("hoa.lark", rel_to=__file__, parser="lalr", lexer="basic")
-
-
 def parse(source: Source) -> Automaton:
-    if len(source.text) > MAX_CHARACTERS:
-        raise TooLarge(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+    parser = source.parser(MAX_CHARACTERS)
     text = _without_comments(source)
     if not text.lstrip().startswith("HOA:"):
         advice = "Spot writes it by default, and with `-H`"
         raise source.error(Token("START", ""), "an automaton begins with `HOA: v1`", advice)
     try:
-        tree = _lark().parse(text)
+        tree = parser.parse(text)
     except UnexpectedCharacters as error:
-        at = Token("STRAY", error.char, line=error.line, column=error.column)
+        at = stray(error)
         if source.text.startswith("--ABORT--", error.pos_in_stream):
             raise source.error(at, "the tool that wrote this automaton gave up on it") from None
         raise source.error(at, f"{shown(at)} begins nothing that HOA has") from None

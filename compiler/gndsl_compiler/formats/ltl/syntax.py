@@ -1,16 +1,14 @@
 """Reads the text of a formula, or says where it is wrong and how to mend it."""
 
 import re
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark import Token, UnexpectedCharacters, UnexpectedToken
 from lark.visitors import Transformer_NonRecursive, v_args
 
 from gndsl_compiler.formats.ltl.terms import Operator, Term, Terms
-from gndsl_compiler.formats.reading import MarkedError, Source, shown, transformed, unquoted
-from gndsl_compiler.semantics.symbolic_logic import TooLarge
+from gndsl_compiler.formats.reading import MarkedError, Source, shown, stray, transformed, unquoted
 
 MAX_CHARACTERS = 20_000
 
@@ -50,20 +48,13 @@ class _Both(NamedTuple):
         return _Both(self.fails, self.holds)
 
 
-@cache
-def _lark() -> Lark:
-    return Lark.open("ltl.lark", rel_to=__file__, parser="lalr", lexer="basic")
-
-
 def parse(source: Source) -> Parsed:
-    if len(source.text) > MAX_CHARACTERS:
-        raise TooLarge(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+    parser = source.parser(MAX_CHARACTERS)
     try:
-        tokens = list(_lark().lex(source.text))
-        tree = _lark().parse(source.text)
+        tokens = list(parser.lex(source.text))
+        tree = parser.parse(source.text)
     except UnexpectedCharacters as error:
-        stray = Token("STRAY", error.char, line=error.line, column=error.column)
-        raise _stray(source, stray) from None
+        raise _meaningless(source, stray(error)) from None
     except UnexpectedToken as error:
         at = source.end if error.token.type == "$END" else error.token
         earlier = [token for token in tokens if (token.start_pos or 0) < (at.start_pos or 0)]
@@ -99,7 +90,7 @@ def _surprises(source: Source, tokens: list[Token]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _stray(source: Source, at: Token) -> MarkedError:
+def _meaningless(source: Source, at: Token) -> MarkedError:
     if at == '"':
         return source.error(at, "this quote is never closed", 'end the proposition with `"`')
     if at in "[]{}":
