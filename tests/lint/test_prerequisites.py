@@ -41,6 +41,13 @@ def test_a_fault_deep_in_a_tree(changes, code, named):
     assert (said, named in message) == (code, True)
 
 
+def test_goals_that_share_a_predicate_are_judged_by_the_order_of_their_lists():
+    changes = {index: f"when f{index % 10}" for index in range(120)}
+    assert {code for code, _ in found(prerequisite_spec("random", "flags", 120, changes))} == {
+        "GN203"
+    }
+
+
 AB = "goal A when a; goal B when b; "
 
 

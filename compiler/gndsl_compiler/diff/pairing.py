@@ -28,14 +28,19 @@ class Pairing:
             if others and set(kinds) not in _COMPATIBLE:
                 problem = f'the specs cannot be compared: fact "{fact}" is read'
                 raise GndslError(f"{problem} both as `{first}` and as `{others[-1]}`")
+        self._named = {shared.name: shared for shared in self.space}
+        self._plain: Step = {}
+        for shared in self.space:
+            self._plain |= self._entries(shared, plain_value(shared))
 
     def line(self, step: Step) -> Step:
         """A whole line of a trace that both specs can read, from some values of `space`."""
-        line: Step = {}
-        for shared, readers in self._facts.readers.items():
-            value = step[shared.name] if shared.name in step else plain_value(shared)
-            if shared.fact in self._unnamed:
-                line[FACT_MARK + shared.fact] = as_fact(value)
-            else:
-                line |= {feature.name: value_for(feature, value) for feature in readers}
+        line = dict(self._plain)
+        for name, value in step.items():
+            line |= self._entries(self._named[name], value)
         return line
+
+    def _entries(self, shared: Feature, value: object) -> Step:
+        if shared.fact in self._unnamed:
+            return {FACT_MARK + shared.fact: as_fact(value)}
+        return {one.name: value_for(one, value) for one in self._facts.readers[shared]}

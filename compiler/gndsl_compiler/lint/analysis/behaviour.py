@@ -8,6 +8,7 @@ what it can, and the rest is left not proved.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 from gndsl_compiler.lint.analysis.logic import Logic
 from gndsl_compiler.lint.analysis.pay import Pay
@@ -16,8 +17,18 @@ from gndsl_compiler.lint.analysis.shape import ANYWHERE, Arc, Shape
 from gndsl_compiler.lint.analysis.work import allowance, is_listable
 from gndsl_compiler.semantics.rule import SUCCESS
 
-# Records of all that can happen to a goal, or with None to `end`.
-Bounds = Callable[[int | None], Iterator[Record]]
+
+class Proofs(Protocol):
+    """The means to show that what a record lacks cannot happen. A target of None is `end`."""
+
+    def bounds(self, target: int | None) -> Iterator[Record]:
+        """Records of all that can happen to the target."""
+
+    def too_late(self, target: int | None) -> bool:
+        """Whether some deadline leaves no time for it."""
+
+    def always_true(self, goal: int) -> bool:
+        """Whether it plainly holds whenever it becomes next."""
 
 
 @dataclass
@@ -55,13 +66,13 @@ def study(shape: Shape, logic: Logic, pay: Pay) -> Behaviour:
         whole = model_check(shape, logic, allowance(shape))
     if whole and whole.exact:
         _note_fresh_starts(whole, logic)
-        return _judge(whole, lambda _: iter([whole]), lambda _: False)
+        return _judge(whole, None)
     from gndsl_compiler.lint.analysis.fallback import Fallback
 
     record = Record(shape)
     _note_fresh_starts(record, logic)
     fallback = Fallback(record, logic, pay, whole, tried_whole=listable)
-    behaviour = _judge(record, fallback.bounds, fallback.too_late)
+    behaviour = _judge(record, fallback)
     behaviour.doubts += [(None, claim) for claim in fallback.open_claims()]
     return behaviour
 
@@ -75,16 +86,19 @@ def _note_fresh_starts(record: Record, logic: Logic) -> None:
             record.fresh.add(goal)
 
 
-def _judge(record: Record, bounds: Bounds, too_late: Callable[[int | None], bool]) -> Behaviour:
-    """Proves or doubts what the record lacks. `too_late` says what no deadline leaves time for."""
+def _judge(record: Record, proofs: Proofs | None) -> Behaviour:
+    """Proves or doubts what the record lacks. An exact record needs no `proofs`."""
     found, shape = Behaviour(record), record.shape
     goals = shape.plan.goals
 
     def proves(goal: int | None, claim: str, seen: Callable[[Record], bool]) -> bool:
-        if any(not seen(bound) for bound in bounds(goal)):
+        if proofs is None or any(not seen(bound) for bound in proofs.bounds(goal)):
             return True
         found.doubts.append((goal, claim))
         return False
+
+    def too_late(target: int | None) -> bool:
+        return proofs is not None and proofs.too_late(target)
 
     def judge_goal(goal: int) -> None:
         if too_late(goal) or proves(goal, "can be achieved", lambda bound: bound.achieves(goal)):
@@ -98,7 +112,8 @@ def _judge(record: Record, bounds: Bounds, too_late: Callable[[int | None], bool
             found.untaken.append(arc)
 
     def judge_freshness(goal: int) -> None:
-        if proves(goal, "is ever false on becoming next", lambda bound: goal in bound.fresh):
+        plain = proofs is not None and proofs.always_true(goal)
+        if plain or proves(goal, "is ever false on becoming next", lambda one: goal in one.fresh):
             found.stale.append(goal)
 
     # What lies behind a fault, or behind a goal that is never achieved, is no finding of its own.

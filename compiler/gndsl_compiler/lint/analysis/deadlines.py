@@ -44,13 +44,13 @@ class Deadlines:
     def __init__(self, shape: Shape, logic: Logic) -> None:
         self._shape, self._plan, self._logic = shape, shape.plan, logic
         self._apart: dict[tuple[int, int], bool] = {}
-        self._pairs = 0
+        self._pairs, self._timed = 0, bool(turning_points(shape.plan.predicates))
 
     def rule_out(self, target: int | None) -> bool:
         """Whether a goal, or with None `end`, would have to come later than it can."""
         plan = self._plan
         place = self._shape.end if target is None else plan.goals[target].after
-        if place not in self._necessary:
+        if not self._timed or place not in self._necessary:
             return False
         goals = [goal for goal in range(len(plan.goals)) if self._necessary[place] >> goal & 1]
         # Each goal of a clique must be late if it is the last, so try those with a deadline alone.
@@ -62,9 +62,14 @@ class Deadlines:
                 return True
         return False
 
+    def precedes(self, place: int, other: int) -> bool:
+        """Whether a path comes to one place after a goal before any can come to the other."""
+        ours, theirs = (self._necessary.get(one, 0) for one in (place, other))
+        return ours != theirs and ours & theirs == ours != 0
+
     @cached_property
     def _necessary(self) -> dict[int, int]:
-        return necessary_goals(self._shape) if turning_points(self._plan.predicates) else {}
+        return necessary_goals(self._shape)
 
     @cached_property
     def _reads(self) -> list[set[str]]:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 from gndsl_compiler.lint.analysis import loops
 from gndsl_compiler.lint.analysis.deadlines import Deadlines
-from gndsl_compiler.lint.analysis.logic import Logic
+from gndsl_compiler.lint.analysis.logic import Logic, unchanged
 from gndsl_compiler.lint.analysis.over_approximation import Approximation, Slices, of_flows
 from gndsl_compiler.lint.analysis.pay import FAILING_NEVER_PAYS, Pay
 from gndsl_compiler.lint.analysis.player import Player
@@ -26,16 +26,32 @@ class Fallback:
     def __init__(
         self, record: Record, logic: Logic, pay: Pay, whole: Record | None, tried_whole: bool
     ) -> None:
-        shape, self._whole = record.shape, whole
+        shape, self._whole, self._logic = record.shape, whole, logic
+        self._whens = {goal.after: shape.plan.predicates[goal.when] for goal in shape.plan.goals}
         self._player = Player(record, logic, pay)
         self._outer = Approximation(whole) if whole else of_flows(shape)
         self._slices = Slices(shape, whole=not tried_whole)
-        self.too_late = Deadlines(shape, logic).rule_out
+        self._deadlines = Deadlines(shape, logic)
         find_witnesses(self._player, self._outer)
 
     def bounds(self, target: int | None) -> Iterator[Record]:
         """Records of all that can happen to a goal, or with None to `end`."""
         return iter([self._whole]) if self._whole else self._slices.around(target)
+
+    def always_true(self, goal: int) -> bool:
+        """Whether the goal has a list, and holds on after any of its goals, whichever is last."""
+        shape, logic, whens = self._player.shape, self._logic, self._whens
+        needs = shape.needs.get(after := shape.plan.goals[goal].after, ())
+        if not needs or any(need not in whens for need in needs):
+            return False
+        return all(
+            logic.possible([(whens[need], True), (unchanged(whens[after]), False)]) == "impossible"
+            for need in needs
+            if not any(self._deadlines.precedes(need, other) for other in needs)
+        )
+
+    def too_late(self, target: int | None) -> bool:
+        return self._deadlines.rule_out(target)
 
     def open_claims(self) -> Iterator[str]:
         """What the over-approximation puts in doubt, and no witness has shown to be false."""

@@ -93,7 +93,7 @@ def may_run_out(shape: Shape) -> bool:
     # For each scope, the goals in flows that its `end after` needs.
     needed = [0] * len(flow.scopes)
     for gate in flow.gates:
-        for need in () if gate.optional else set(gate.needs) - shape.listed:
+        for need in () if gate.optional else set(gate.needs) - shape.needs.keys():
             needed[flow.places[need].scope] |= 1 << need
     sure = _sure_before_stopping(shape)
     for needs, scope in zip(needed, flow.scopes, strict=True):

@@ -52,8 +52,8 @@ class Shape:
         for gate in flow.gates:
             for need in gate.needs or [flow.scopes[flow.places[gate.place].scope].start]:
                 self.onward[need][gate.place] = self.back[gate.place][need] = 0
-        # The places after the goals, composites and ends that have an `after` list.
-        self.listed = {self.place_after(flow.places[entry].ways[0]) for entry in gates.entries}
+        # By the place after each goal, composite and end that has an `after` list: what it names.
+        self.needs = {self.place_after(flow.places[g.place].ways[0]): g.needs for g in flow.gates}
         self.has_end = bool(self.back[self.end])
         self.connected = self.downstream([self.start])
         self.routes = cache(self._find_routes)

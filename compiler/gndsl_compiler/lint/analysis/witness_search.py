@@ -17,6 +17,7 @@ from gndsl_compiler.lint.analysis.shape import Arc
 
 _TRIES_PER_ARC = 40
 _SUSPICIONS_PLAYED = 40
+_LASTS_TRIED = 4
 
 
 def find_witnesses(player: Player, outer: Approximation) -> None:
@@ -90,7 +91,7 @@ class Tour:
         self._exhausted: set[int] = set()
         # For each synchronisation, a position at which a path waits for it.
         self._syncs: dict[int, Position] = {}
-        self._listed = self._shape.listed
+        self._listed = self._shape.needs
         self._gated = {gate.place for gate in self._shape.plan.flow.gates if gate.needs}
 
     def run(self) -> None:
@@ -203,11 +204,19 @@ class Tour:
         """One episode with as many `after` goals as can be, then one for each that it missed."""
         shape, record, start = self._shape, self._record, self._player.start
         goals = [shape.plan.goals[goal].after for goal in shape.rule.gates.goals]
-        if not self._careful:
-            self._queue += self._climb(start, [*goals, shape.end])
+        episode = [] if self._careful else self._climb(start, [*goals, shape.end])
+        self._queue += episode
         for goal, place in zip(shape.rule.gates.goals, goals, strict=True):
-            if not record.achieves(goal) or goal not in record.fresh:
+            if not record.achieves(goal):
                 self._queue += self._climb(start, [place])[-2:]
+            # Whether it is true already may depend on which of its list comes last.
+            needs = shape.needs.get(place, ())
+            for last in needs[:_LASTS_TRIED]:
+                if goal not in record.fresh and not self._player.tired:
+                    earlier = (one for one in reversed(episode) if not one.state.done >> last & 1)
+                    position = next((one for one in earlier if one.state.paths), start)
+                    position = [position, *self._climb(position, {*needs} - {last})][-1]
+                    self._climb(position, [last])
         if shape.has_end and not record.succeeds:
             self._queue += self._climb(start, [shape.end])
 

@@ -36,7 +36,7 @@ def _run_out(subject: Subject, state: State, trail: Trail) -> Iterator[Finding]:
     for gate, span in zip(net.flow.gates, net.spans.gates, strict=True):
         # What has a list of its own is not the cause, and nor is a composite that has finished.
         missing = [need for need in gate.needs if not done >> need & 1]
-        missing = [need for need in missing if need not in subject.shape.listed]
+        missing = [need for need in missing if need not in subject.shape.needs]
         scope = net.flow.places[gate.place].scope
         running = not scope or done & subject.shape.rule.gates.within[scope]
         if missing and running and not gate.optional:
@@ -45,7 +45,7 @@ def _run_out(subject: Subject, state: State, trail: Trail) -> Iterator[Finding]:
             hint = "name only goals that every way through the flows achieves"
             yield Finding(span, message + subject.shown(trail), hint)
             return
-    goals = [goal for goal in trail.goals() if net.goals[goal].after not in subject.shape.listed]
+    goals = [goal for goal in trail.goals() if net.goals[goal].after not in subject.shape.needs]
     message = "every path can stop short of `end`, and then no goal is next"
     hint = "add an arc from where the flow stops to another goal or to `end`"
     span = net.spans.goals[goals[-1]] if goals else net.spans.scopes[0]
