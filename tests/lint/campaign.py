@@ -12,7 +12,6 @@ from unittest import mock
 
 from gndsl_compiler.lint import lint_checked
 from gndsl_compiler.lint.analysis import behaviour
-from gndsl_compiler.lint.analysis.over_approximation import Slices
 from gndsl_compiler.model import check_text
 from tests.lint.judge import Judge, declarations
 from tests.support.random_nets import mutant, random_spec, to_text
@@ -158,7 +157,7 @@ def disagreement(judge, found, exact):
             return f"false {warning}"
         excused = not exact and (code in ("GN201", "GN205") or "GN301" in codes)
         excused |= code == "GN207" and ("GN204" in codes or not exact)
-        excused |= not exact and code == "GN204" and judge.pays_by_step
+        excused |= not exact and code == "GN204" and ("GN207" in codes or judge.pays_by_step)
         excused |= code == "GN201" and "GN202" in codes  # the cause is reported in its place
         if warning in judge.warnings and code not in codes and not excused:
             return f"missed {warning}"
@@ -202,10 +201,7 @@ def campaign(seeds):
             counts["pre-empted"] += bool(judge.pre_empted)
             results = {True: lint_checked(checked)}
             # A net too large to list is checked another way, which must not be wrong either.
-            with (
-                mock.patch.object(behaviour, "is_listable", return_value=False),
-                mock.patch.object(Slices, "_whole", None),
-            ):
+            with mock.patch.object(behaviour, "_whole", return_value=None):
                 results[False] = lint_checked(checked)
             counts["left open without listing"] += "GN301" in {one.code for one in results[False]}
             for exact, found in results.items():

@@ -19,7 +19,7 @@ class Watcher(Oracle):
     """Notes in `faults` what a sound net never does."""
 
     def step(self, paths, history):
-        self.faults, self.standing = set(), []
+        self.faults, self.standing, self.done = set(), [], set()
         result = super().step(paths, history)
         places = [(path.scope, path.after) for path in self.standing if path.after is not None]
         if len(set(places)) < len(places):
@@ -42,6 +42,8 @@ class Watcher(Oracle):
         """Whether a path is on one of the scope's own flows, and not beside them."""
         if path.scope[: len(scope)] != scope or isinstance(path.after, tuple):
             return False
+        if any(path.scope[: len(node)] == node for node in self.done):
+            return False  # it lapses with its composite
         inner = path.scope if path.scope != scope else next(_goals_in(path.ways), scope)
         beside = len(inner) > len(scope) and self.goal(inner[: len(scope) + 1]).after
         return not beside and path.ways != (("optional", ()),)
@@ -50,6 +52,8 @@ class Watcher(Oracle):
         by_flow = not self.goal(node).when and ("end",) in self.last_ways
         if by_flow and any(self._in_flow(path, node) for path in old + new):
             self.faults.add("stranded")
+        if node and self._listed(node):
+            self.done.add(node)
         if any(node in _goals_in(path.ways) for path in old):
             self.faults.add("two paths")
         if node:
@@ -248,7 +252,8 @@ class Judge:
         # With `fail` above `end`, the linter leaves `step` out, and the environment may end too.
         inverted = spec.fail > spec.end
         best = _best(self.graph, lambda edge: edge["own" if inverted else "reward"])
-        if best is None:
+        if best is None:  # neither way of ending has a best, so it is true enough that `fail` wins
+            self.allowed.update(["paying failure"] * inverted)
             return
         failures = [best.get("failed", -math.inf)]
         if inverted:

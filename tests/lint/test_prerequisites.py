@@ -42,10 +42,7 @@ def test_a_fault_deep_in_a_tree(changes, code, named):
 
 
 def test_goals_that_share_a_predicate_are_judged_by_the_order_of_their_lists():
-    changes = {index: f"when f{index % 10}" for index in range(120)}
-    assert {code for code, _ in found(prerequisite_spec("random", "flags", 120, changes))} == {
-        "GN203"
-    }
+    assert {code for code, _ in found(prerequisite_spec("narrow", "shared", 300))} == {"GN203"}
 
 
 AB = "goal A when a; goal B when b; "

@@ -33,6 +33,9 @@ def codes(*lines):
         ("c and steps < 2", "", []),
         ("0.1 * c", "avoid steps > 100", ["GN207"]),
         ("0.001 * c", "avoid steps > 100", []),
+        ("c", "keep steps > 1 or b", ["GN207"]),
+        ("c", "keep steps > 1", []),
+        ("c", "avoid steps % 7 == 0", []),
         ("0.5", "", ["GN204"]),
     ],
 )

@@ -217,6 +217,11 @@ def _inside(path, node):
     return path.scope[: len(node)] == node
 
 
+def _has_lists(goal):
+    """Without any, a path that waits to synchronise outlives even the net's own `avoid`."""
+    return bool(goal.after or goal.end_after) or any(map(_has_lists, goal.goals))
+
+
 def _names_in(flow):
     return [flow] if isinstance(flow, str) else [name for one in flow[1] for name in _names_in(one)]
 
@@ -266,7 +271,7 @@ class Oracle:
             return guard is not None and not holds(guard, history)
 
         old = [path._replace(ways=_close(path.ways, avoided)) for path in paths]
-        old = self._survivors(old, lost=[()] if avoided(()) else [])
+        old = self._survivors(old, lost=[()] if avoided(()) and _has_lists(spec.root) else [])
         if old is None:
             return Result([], reward + spec.fail, "failed", frozenset())
 

@@ -59,11 +59,21 @@ class Behaviour:
 
 
 def study(shape: Shape, logic: Logic, pay: Pay) -> Behaviour:
-    whole, listable = None, is_listable(shape)
-    if listable:
-        from gndsl_compiler.lint.analysis.model_checker import model_check
+    listable = is_listable(shape)
+    found = _settle(shape, logic, pay, _whole(shape, logic) if listable else None)
+    # Guards may leave a wide net few states after all, which is worth a try only if it matters.
+    if found.doubts and not listable and (whole := _whole(shape, logic)):
+        return _settle(shape, logic, pay, whole)
+    return found
 
-        whole = model_check(shape, logic, allowance(shape))
+
+def _whole(shape: Shape, logic: Logic) -> Record | None:
+    from gndsl_compiler.lint.analysis.model_checker import model_check
+
+    return model_check(shape, logic, allowance(shape))
+
+
+def _settle(shape: Shape, logic: Logic, pay: Pay, whole: Record | None) -> Behaviour:
     if whole and whole.exact:
         _note_fresh_starts(whole, logic)
         return _judge(whole, None)
@@ -71,7 +81,7 @@ def study(shape: Shape, logic: Logic, pay: Pay) -> Behaviour:
 
     record = Record(shape)
     _note_fresh_starts(record, logic)
-    fallback = Fallback(record, logic, pay, whole, tried_whole=listable)
+    fallback = Fallback(record, logic, pay, whole)
     behaviour = _judge(record, fallback)
     behaviour.doubts += [(None, claim) for claim in fallback.open_claims()]
     return behaviour

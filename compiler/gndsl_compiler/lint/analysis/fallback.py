@@ -23,14 +23,12 @@ from gndsl_compiler.lint.analysis.witness_search import find_witnesses
 class Fallback:
     """Fills `record` with witnesses. `whole` is the model checker's inexact record, if any."""
 
-    def __init__(
-        self, record: Record, logic: Logic, pay: Pay, whole: Record | None, tried_whole: bool
-    ) -> None:
+    def __init__(self, record: Record, logic: Logic, pay: Pay, whole: Record | None) -> None:
         shape, self._whole, self._logic = record.shape, whole, logic
         self._whens = {goal.after: shape.plan.predicates[goal.when] for goal in shape.plan.goals}
         self._player = Player(record, logic, pay)
         self._outer = Approximation(whole) if whole else of_flows(shape)
-        self._slices = Slices(shape, whole=not tried_whole)
+        self._slices = Slices(shape)
         self._deadlines = Deadlines(shape, logic)
         find_witnesses(self._player, self._outer)
 

@@ -112,9 +112,13 @@ def paying_loops(record: Record, price: Price) -> Iterator[Loop]:
     moves = [move for move in record.all_moves() if move.outcome.state.status == "running"]
     gains = [move for move in moves if price(move.outcome) > TOLERANCE]
     waits = [one for one in gains if one.outcome.state == one.state and not one.outcome.achieved]
-    if waits:  # merely waiting pays, and so may any loop that goes on beside it
-        yield min((_entered(record, [move]) for move in waits), key=lambda loop: loop.length)
-    if waits or not gains or not record.shape.has_loop:
+    if waits:
+        most = max(waits, key=lambda one: (price(one.outcome) * one.until, -one.trail.length))
+        yield _entered(record, [most])
+        if most.until == math.inf:
+            return  # any loop that goes on beside it may pay too, for no fault of its own
+        moves = [one for one in moves if one.outcome.achieved or one.outcome.state != one.state]
+    if not gains or not record.shape.has_loop:
         return
     moves = [move for group in _cyclic_parts(moves) for move in group]
     goals, blamed = record.shape.plan.goals, dict[int, float]()

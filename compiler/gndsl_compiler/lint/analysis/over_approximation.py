@@ -93,13 +93,10 @@ def _interleave(record: Record, budget: Budget) -> None:
 
 
 class Slices:
-    """Model-checks nets in which only the branches around one goal are left.
+    """Model-checks nets in which only the branches around one goal are left."""
 
-    With `whole`, the last slice is the net itself, whose guards may leave it few states after all.
-    """
-
-    def __init__(self, shape: Shape, whole: bool) -> None:
-        self._shape, self._tries_whole = shape, whole
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
         self._listed: dict[object, Record | None] = {}
 
     def around(self, target: int | None) -> Iterator[Record]:
@@ -109,8 +106,6 @@ class Slices:
         if (self._bundles or plan.flow.gates) and self._budget.spent < self._budget.limit:
             yield from filter(None, [self._list([goal], with_needs=True)])
             yield from filter(None, [self._list([goal, *self._neighbours(goal)], with_needs=False)])
-        if self._tries_whole and self._whole:
-            yield self._whole
 
     @cached_property
     def _bundles(self) -> list[Bundle]:
@@ -119,10 +114,6 @@ class Slices:
     @cached_property
     def _budget(self) -> Budget:
         return allowance(self._shape)
-
-    @cached_property
-    def _whole(self) -> Record | None:
-        return _checked(self._shape, allowance(self._shape))
 
     @cached_property
     def _reads(self) -> list[set[str]]:
@@ -145,6 +136,8 @@ class Slices:
         return sorted(ties, key=lambda other: -ties[other])[:_NEIGHBOURS]
 
     def _list(self, goals: list[int], with_needs: bool) -> Record | None:
+        from gndsl_compiler.lint.analysis.model_checker import model_check
+
         places = {self._shape.plan.goals[goal].after for goal in goals}
         branches = (branch for bundle in self._bundles for branch in bundle.branches)
         firsts = frozenset(one.first for one in branches if not places.isdisjoint(one.places))
@@ -153,12 +146,6 @@ class Slices:
         if key not in self._listed:
             part = only_gates_of(self._shape, goals, with_needs) if gated else self._shape
             part = only_branches_of(part, self._bundles, goals)
-            self._listed[key] = _checked(part, self._budget)
+            self._listed[key] = model_check(part, Logic(part.plan), self._budget)
             self._budget.spent += 2 * CASE_COST * len(part.plan.goals)
         return self._listed[key]
-
-
-def _checked(shape: Shape, budget: Budget) -> Record | None:
-    from gndsl_compiler.lint.analysis.model_checker import model_check
-
-    return model_check(shape, Logic(shape.plan), budget)

@@ -19,6 +19,7 @@ _CONDITIONS_PER_UNIT = 3.5
 _SOLVER_COST = 400
 _MANY_ALTERNATIVES = 16
 _LONGEST_WAIT = 300
+_STATES_WAITED_IN = 20
 # A run-up is some steps that the solver plans together, and it may begin with a wait.
 _RUN_UP_LENGTHS = (1, 2, 3, 4, 8, 16)
 _LONGEST_RUN_UP_WAIT = 10_000
@@ -48,6 +49,7 @@ class Player:
         self._guards, self._calm = self.shape.guards, self.shape.calm
         self._budget = _CONDITIONS_PER_UNIT * allowance(self.shape).limit + self._guesser.work
         self.start = Position(self.shape.rule.start, self._guesser.plain, Trail())
+        self._paid: dict[State, Position] = {}
         # The least that the best success so far was paid.
         self.best_success: float | None = None
 
@@ -94,10 +96,14 @@ class Player:
         return len(self._history) > 1
 
     def linger(self) -> None:
-        """Lets two steps pass at the start, so that the record shows whether waiting is a loop."""
-        calm = self._calm(self.shape.choices(self.start.state))
-        if later := self._idle(self.start, calm):
-            self._idle(later, calm)
+        """Lets two steps pass wherever that pays, so that the record shows whether it is a loop."""
+        for position in [self.start, *self._paid.values()]:
+            calm = self._calm(self.shape.choices(position.state))
+            if self._pays(position.state) and (later := self._idle(position, calm)):
+                self._idle(later, calm)
+
+    def _pays(self, state: State) -> bool:
+        return state.status == "running" and self.pay.waiting(state)[0] + self.pay.step[0] > 0
 
     def give_up(self) -> None:
         """Breaks guards on the first step, so that the record shows whether that fails."""
@@ -258,6 +264,9 @@ class Player:
         for column, _, read in self._history:
             following[column] = read(row)
         after = Position(outcome.state, following, trail, position.reward + self.pay.least(outcome))
+        may_pay = self.pay.step[0] > 0 or self.shape.pays_by_step
+        if may_pay and len(self._paid) < _STATES_WAITED_IN and self._pays(after.state):
+            self._paid.setdefault(after.state, after)
         best = self.best_success
         if outcome.state.status == "succeeded" and (best is None or after.reward > best):
             self.best_success = after.reward

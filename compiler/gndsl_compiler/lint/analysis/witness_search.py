@@ -23,9 +23,8 @@ _LASTS_TRIED = 4
 def find_witnesses(player: Player, outer: Approximation) -> None:
     """Fills the player's record."""
     Tour(player).run()
-    if player.pay.step[0] > 0:
-        player.linger()
     if player.pay.varies:
+        player.linger()
         player.give_up()
     _play_suspicions(player, outer)
     for backwards, reset in ((False, False), (True, False), (False, True)):

@@ -22,7 +22,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     record, pay, cost = subject.behaviour.record, subject.pay, subject.pay.step[1]
     costs = {owner: bounds(amount)[1] for owner, amount in subject.step_clauses.items()}
     owner = min(costs, key=costs.__getitem__)
-    if costs[owner] >= 0 or cost > 0 or record.faulty() or subject.paying_loops:
+    if costs[owner] >= 0 or max(costs.values()) > 0 or record.faulty() or subject.paying_loops:
         return
     if not record.succeeds or FAILURE not in record.reached or any(paying_failure.check(subject)):
         return

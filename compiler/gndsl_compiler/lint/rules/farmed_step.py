@@ -8,13 +8,14 @@ gain must also hold with such numbers at 0.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from gndsl_compiler.lint.analysis.logic import Logic, number
 from gndsl_compiler.lint.analysis.pay import bounds
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 from gndsl_compiler.plan import Expr, Variant, features_read, walk
 from gndsl_compiler.semantics.rule import State
-from gndsl_compiler.semantics.symbolic_clock import turning_points
+from gndsl_compiler.semantics.symbolic_clock import is_tracked, reads_the_world, turning_points
 
 _FOR_EVER = 1_000_000
 _STATES_PER_CLAUSE = 8
@@ -63,7 +64,7 @@ def _can_be_farmed(subject: Subject, state: State, pay: Expr) -> bool:
     logic = Logic(Variant(tuple(space), (), (), rewards, flow))
     sides = (False, True) if swings else (False,)
     # Before a deadline, the steps that are left must be enough to outweigh `end`.
-    for step in (_FOR_EVER, *reversed(turning_points(read)[-3:])):
+    for step in _last_quiet_steps(subject, state, logic):
         least = number(len(sides) * max(subject.plan.rewards.end, 1e-3) / step)
         wishes = [(_in_cycle(expr, side, step), wanted) for side in sides for expr, wanted in quiet]
         for gain in dict.fromkeys([pay, _at_rest(pay)]):
@@ -74,6 +75,29 @@ def _can_be_farmed(subject: Subject, state: State, pay: Expr) -> bool:
         if logic.possible(wishes) == "possible":
             return True
     return False
+
+
+def _last_quiet_steps(subject: Subject, state: State, logic: Logic) -> list[int]:
+    """How long the clock lets an episode stay in a state, from the first time that it is there."""
+    quiet = subject.shape.quiet(state)
+    if not any(part.op == "steps" for expr, _ in quiet for part in walk(expr)):
+        return [_FOR_EVER]
+    if not all(is_tracked(part) for expr, _ in quiet for part in walk(expr) if _is_timer(part)):
+        return []
+    moves = subject.behaviour.record.all_moves()
+    arrivals = [move.since for move in moves if move.outcome.state == state]
+    first = 1 if state == subject.shape.rule.start else int(min(arrivals)) + 1
+    turns = [turn for turn in turning_points(expr for expr, _ in quiet) if turn > first]
+
+    def is_quiet(step: int) -> bool:
+        wishes = [(_in_cycle(expr, False, step), wanted) for expr, wanted in quiet]
+        return logic.possible(wishes) == "possible"
+
+    return list(takewhile(is_quiet, [first, *turns[:_MOST_QUESTIONS], _FOR_EVER]))[-1:]
+
+
+def _is_timer(expr: Expr) -> bool:
+    return expr.type == "bool" and not reads_the_world(expr)
 
 
 def _in_cycle(expr: Expr, other: bool, step: int) -> Expr:

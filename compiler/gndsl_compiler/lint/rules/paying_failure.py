@@ -31,7 +31,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     failure = max(failures, key=lambda one: (one.value, -one.trail.length), default=None)
     success = hoped[SUCCESS].value
     if failure and failure.value > success + TOLERANCE:
-        message = f"failing can pay {failure.value:.6g}, and succeeding at most {success:.6g}"
+        how = "succeeding at most" if record.exact else "the best success that was played"
+        message = f"failing can pay {failure.value:.6g}, and {how} {success:.6g}"
         if inverted and rewards.step.value != 0:
             message += ", apart from `step`"
         written = (net.spans.clauses.get(("", key)) for key in ("fail", "end", "step"))
