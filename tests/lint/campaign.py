@@ -113,6 +113,8 @@ def seeded_slip(spec, seed):
         rng.choice(scope.goals).step = rng.choice([0.25, -1, ("times", 0.5, ("flag", "a"))])
     else:
         spec.fail, spec.step = rng.choice([0, 0, 2]), rng.choice([0, -1, -1, 0.125])
+        if spec.step < 0:  # a cost favours failing only if there is a way to fail
+            spec.end, spec.root.avoid = 0, spec.root.avoid or ("and", ("flag", "a"), ("flag", "c"))
     return spec
 
 
