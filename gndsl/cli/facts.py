@@ -21,7 +21,7 @@ def command(env: str | None, env_args: dict[str, Any], labeller: str | None, see
         from gndsl.worlds.listing import list_facts
         from gndsl.worlds.registry import Source
 
-        facts = list_facts(Source(env, env_args, labeller), seed)
+        facts = list_facts(Source(env, env_args, labeller), seed, sets=True)
     width = max(len(fact.name) for fact in facts)
     for name, kind, value in [("fact", "type", "value"), *facts]:
-        click.echo(f"{name:<{width}}  {kind:<6}  {value}")
+        click.echo(f"{name:<{width}}  {kind:<7}  {value}")

@@ -66,7 +66,7 @@ start -> Done -> end
 
 # Plainer names for some facts, and for those that are reserved words.
 _FEATURE_NAMES = {"goal": "exit", "reward": "env_reward", "mission.target": "target"}
-_MINOR = re.compile(r"env\.|action$|.*\.(ahead|locked)$")
+_MINOR = re.compile(r"env\.|action$|.*\.(ahead|locked)$|.*\[now ")
 
 
 def plain_spec(stem: str) -> str:

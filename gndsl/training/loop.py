@@ -183,7 +183,7 @@ class Training(Checkpointable):
         if result is None:
             return
         self._watch.review(result, self._validator.best)
-        self._seen |= result.seen
+        self._seen |= np.array(result.seen, bool)
         self._checked, status = self._frames, self._status(None)
         self._metrics.append(
             {"frames": self._frames, "episodes": status.episodes, "seconds": status.seconds}

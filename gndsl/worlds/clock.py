@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gndsl.worlds.adapter import DEFAULT_TIME_LIMIT
 from gndsl.worlds.costs import own_seconds
 from gndsl.worlds.interface import Frames, Interface
-from gndsl.worlds.walks import FIRST_SEED, random_episode
+from gndsl.worlds.walks import FIRST_SEED, random_episode, snapshot
 from gndsl.worlds.world import Lanes, Probe
 
 HORIZON = 20_000
@@ -75,6 +75,12 @@ def search(probe: Probe, clock: Clock) -> None:
         for steps, moved in enumerate(random_episode(probe, first, rng, held), 1):
             clock.note(steps, moved.terminated, moved.truncated)
             steps_left -= 1
+            if (
+                moved.truncated
+                and held is not None
+                and snapshot(moved.before) == snapshot(moved.after)
+            ):
+                clock.suppose(steps)  # nothing happened but the passing of time
             if steps > LEAST_HORIZON and steps % 1000 == 1:
                 clock.endless |= own_seconds() - began > HORIZON_SECONDS
             if clock.endless or steps >= declared:

@@ -22,6 +22,8 @@ class Fact(NamedTuple):
     read: Callable[[], Any]
     type: str | None = None
     """Given when `read` always returns a clean value of this type, which then needs no check."""
+    members: Callable[[], Any] | None = None
+    """For the nearest of several things: reads them all, for a feature that is a `point[]`."""
 
 
 class FactError(GndslError):
@@ -161,6 +163,8 @@ def _converter(feature: Feature) -> Callable[[Any], Any]:
 
 
 def _reader(feature: Feature, fact: Fact) -> Callable[[], Any]:
+    if fact.members and feature.type == "point[]":
+        fact = Fact(fact.members)
     read, kinds = fact.read, (fact.type, feature.type)
     if fact.type is None or fact.type == feature.type in SETS:
         convert = _converter(feature)

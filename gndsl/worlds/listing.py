@@ -15,6 +15,7 @@ from gndsl.worlds.registry import Source
 from gndsl.worlds.user_errors import reporting_user_errors
 
 _MOST_SHOWN = 16
+_MOST_MEMBERS = 5
 
 
 class Listed(NamedTuple):
@@ -24,25 +25,26 @@ class Listed(NamedTuple):
     value: str
 
 
-def list_facts(source: Source, seed: int = 0) -> list[Listed]:
+def list_facts(source: Source, seed: int = 0, sets: bool = False) -> list[Listed]:
+    """With `sets`, a selector that names no colour comes a second time, as a `point[]`."""
     with keeping_generators(), closing(source.make()) as adapter:
-        return facts_of(adapter, seed)
+        return facts_of(adapter, seed, sets)
 
 
-def facts_of(adapter: Adapter, seed: int) -> list[Listed]:
+def facts_of(adapter: Adapter, seed: int, sets: bool = False) -> list[Listed]:
     """Values are those at reset, or after one step for the facts that only a step gives."""
     with reporting_user_errors("a reset and one step"):
         adapter.begin(*adapter.reset_env(seed))
-        at_reset = {fact.name: fact for fact in _read(adapter)}
+        at_reset = list(_read(adapter, sets))
         adapter.env.action_space.seed(seed)
         adapter.step_at_random()
         adapter.reward = float(adapter.reward)
-        later = [fact for fact in _read(adapter) if fact.name not in at_reset]
-    return [*at_reset.values(), *later]
+        known = {fact.name for fact in at_reset}
+        return at_reset + [fact for fact in _read(adapter, sets) if fact.name not in known]
 
 
-def _read(adapter: Adapter) -> Iterator[Listed]:
-    for name in adapter.catalogue():
+def _read(adapter: Adapter, sets: bool) -> Iterator[Listed]:
+    for name in dict.fromkeys(adapter.catalogue()):
         fact = adapter.fact(name)
         value = fact.read()
         if isinstance(value, np.generic | np.ndarray) and np.size(value) <= _MOST_SHOWN:
@@ -51,14 +53,23 @@ def _read(adapter: Adapter) -> Iterator[Listed]:
             value = value.name
         if kind := fact.type or _type_of(value):
             yield Listed(name, kind, _show(value))
+        if sets and fact.members and "." not in name:
+            yield Listed(name, "point[]", _show_set(fact.members()))
 
 
 def _type_of(value: Any) -> str | None:
     if isinstance(value, tuple | list | np.ndarray):
+        if len(value) and all(_type_of(item) == "point" for item in value):
+            return "point[]"
         numbers = all(isinstance(item, int | float | np.number) for item in value)
         return {2: "point", 3: "point3"}.get(len(value) if numbers else 0, "array")
     kinds = {bool: "bool", int: "int", float: "float", str: "text"}
     return next((kind for cls, kind in kinds.items() if isinstance(value, cls)), None)
+
+
+def _show_set(members: list[Any]) -> str:
+    more = [f"and {len(members) - _MOST_MEMBERS:,} more"] * (len(members) > _MOST_MEMBERS)
+    return f"[{', '.join([*map(_show, members[:_MOST_MEMBERS]), *more])}]"
 
 
 def _show(value: Any) -> str:

@@ -1,12 +1,12 @@
 """The facts that Minigrid and Miniworld share: the agent, the objects and the mission."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
 from gndsl.worlds.adapter import Adapter, Env, Labeller
 from gndsl.worlds.facts import Fact
-from gndsl.worlds.objects import Choice, Vocabulary
+from gndsl.worlds.objects import FLAGS, Choice, Vocabulary
+from gndsl.worlds.selectors import Filtered, Selection, check_flags, place_fact, split_conditions
 
 
 class Scene(Protocol):
@@ -14,16 +14,6 @@ class Scene(Protocol):
     y: Any
     heading: float
     carried: Any
-
-
-class Selection(Protocol):
-    """The objects of one `Choice`, followed through an episode."""
-
-    def restart(self) -> None: ...
-
-    def position(self) -> tuple[float, float]: ...
-
-    def flag(self, name: str) -> Callable[[], bool]: ...
 
 
 S = TypeVar("S", bound=Selection)
@@ -74,15 +64,18 @@ class ObjectAdapter(Adapter, ABC, Generic[S]):
             return Fact(lambda: scene.carried is not None, "bool")
         if name == "mission.done":
             return Fact(lambda: bool(self.terminated and self.reward > 0), "bool")
-        parsed = self._vocabulary().parse(head, name)
-        if parsed is None:
+        vocabulary = self._vocabulary()
+        if head not in (*vocabulary.types, "agent", "mission"):
             return None
-        choice, flag = parsed
+        name, conditions = split_conditions(name)
+        check_flags(conditions, FLAGS)
+        choice, flag = vocabulary.parse(head, name)
         if choice not in self._selections:
             self._selections[choice] = self._select(choice)
             self._selections[choice].restart()
-        selection = self._selections[choice]
-        return Fact(selection.flag(flag), "bool") if flag else Fact(selection.position, "point")
+        base = self._selections[choice]
+        chosen = Filtered(base, conditions, lambda: (scene.x, scene.y)) if conditions else base
+        return Fact(chosen.flag(flag), "bool") if flag else place_fact(chosen)
 
     def catalogue(self) -> list[str]:
         own = ["agent", "agent.carrying", *self._object_facts(), "wall.ahead", "mission.done"]

@@ -1,13 +1,11 @@
 """The words for objects that Minigrid and Miniworld share, as in `door[locked].red.open`."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gndsl.worlds.facts import FactError, nearest
 
-ABSENT = (math.nan, math.nan)
 FLAGS = ("held", "open", "locked", "ahead")
 TARGET = "mission.target"
 
@@ -25,10 +23,8 @@ class Vocabulary(NamedTuple):
     types: Sequence[str]
     colours: Sequence[str]
 
-    def parse(self, head: str, name: str) -> tuple[Choice, str | None] | None:
-        """The objects and their flag, if any. None if `head` is not one of these words."""
-        if head not in (*self.types, "agent", "mission"):
-            return None
+    def parse(self, head: str, name: str) -> tuple[Choice, str | None]:
+        """The objects and their flag, if any."""
         picked, flag = r"(?:\[(?P<{}>{})\])?".format, "|".join(FLAGS)
         kinds = "|".join(map(re.escape, [*self.types, TARGET]))
         parts = re.fullmatch(

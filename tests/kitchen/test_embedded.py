@@ -242,3 +242,23 @@ def test_state_and_the_top_view_need_no_opengl():
         "assert (env.render() != before).any() and 'pyglet' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent).returncode == 0
+
+
+def test_selectors_give_sets_and_pick_by_present_value(room, plan_file, walk):
+    env = EmbeddedKitchen(plan_file(a=room), open="cabinet")
+    adapter = adapt(env)
+    adapter.begin(*env.reset(seed=0))
+    facts = ["cabinet", "cabinet[open]", "cabinet[now open]", "cabinet[now closed]"]
+    sets = [adapter.fact(name).members for name in facts]
+    assert [len(members()) for members in sets] == [2, 1, 1, 1]
+    x, _ = adapter.fact("cabinet[now open]").read()
+    assert adapter.fact("cabinet[now open].position.x").read() == x
+    walk(env, round(4 * x), 4, 1)
+    env.step(CLOSE)
+    assert [len(members()) for members in sets] == [2, 1, 0, 2]
+
+
+def test_a_plans_file_in_utf16_is_named_as_a_spec_is(tmp_path):
+    (tmp_path / "plans.json").write_text("{}", encoding="utf-16")
+    with pytest.raises(GndslError, match="the file is not UTF-8 text; save it as UTF-8"):
+        EmbeddedKitchen(str(tmp_path / "plans.json"))

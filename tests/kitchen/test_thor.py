@@ -238,3 +238,9 @@ def test_the_stand_in_sees_whatever_unity_saw(shared_data):
                         assert in_view(thing.box, np.array([complex(x, z)]), 1.5)[0, 2], thing.id
                         checked += 1
     assert checked > 20
+
+
+def test_state_needs_no_vulkan_where_a_scheduler_has_named_a_gpu(rig, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    rig.make().reset(seed=0)
+    assert len(rig.pids()) == 1

@@ -11,6 +11,7 @@ import gndsl
 from gndsl.worlds.facts import FactError
 from gndsl.worlds.listing import list_facts
 from gndsl.worlds.miniworld import walls
+from gndsl.worlds.miniworld.headless import MissingLibrariesError
 from gndsl.worlds.registry import Source
 from gndsl.worlds.world import Probe
 
@@ -226,3 +227,37 @@ def test_state_needs_no_system_library_and_pixels_say_what_to_install(first, tmp
 def test_a_level_from_the_users_module_starts_quietly(tmp_path):
     done = in_a_new_process(tmp_path, STATE_THEN_PIXELS, "own:Own-v0")
     assert (done.stdout, done.returncode) == ("agent\n", 0)
+
+
+def test_a_set_loses_an_object_on_the_step_that_it_vanishes():
+    probe, adapter, level = start("four-rooms")
+    boxes, ahead = adapter.fact("box"), adapter.fact("box[now not ahead]")
+    place = adapter.fact("box.blue").read()
+    assert len(boxes.members()) == 3 and ahead.members() == boxes.members()
+    level.agent.pos = np.array([place[0] - 1, 0, place[1]])
+    probe.step(0)
+    assert len(boxes.members()) == 2 and place not in boxes.members()
+    assert boxes.read() == place
+
+
+def test_an_object_that_changes_colour_is_selected_anew():
+    probe, adapter, level = start("OneRoom")
+    green = adapter.fact("box.green").members
+    assert green() == []
+    level.box.color = "green"
+    probe.step(0)
+    assert green() == [(level.box.pos[0], level.box.pos[2])]
+
+
+def test_an_observation_wrapper_replaces_the_own_view():
+    def make():
+        space = gymnasium.spaces.Box(0, 255, (3,))
+        level = Source("four-rooms").make_plain()
+        return gymnasium.wrappers.TransformObservation(level, lambda obs: obs[30, 40], space)
+
+    try:
+        probe = Probe(Source(make).make(), ())
+    except MissingLibrariesError:
+        pytest.skip("OpenGL is missing")
+    assert probe.reset(0)[0] == np.float32(make().reset(seed=0)[0]).tobytes()
+    assert list(probe.adapter.arrays()) == ["obs"]

@@ -8,6 +8,7 @@ from minigrid.core.actions import Actions
 
 import gndsl
 from gndsl.worlds.facts import FactError
+from gndsl.worlds.listing import list_facts
 from gndsl.worlds.minigrid.scene import code
 from gndsl.worlds.registry import Source, adapt
 from tests.support.toys import Drawn, make_task
@@ -16,11 +17,11 @@ LEFT, RIGHT, FORWARD, PICKUP, DROP, TOGGLE, DONE = Actions
 REACH_THE_END = 'net N\nspace { won: bool from "mission.done" }\ngoal A when won\nstart -> A -> end'
 
 
-def follow(env, fact, actions, seed=0):
+def follow(env, fact, actions, seed=0, whole=False):
     """The fact at reset, and after each action."""
     adapter = adapt(env)
     adapter.begin(*env.reset(seed=seed))
-    read = adapter.fact(fact).read
+    read = adapter.fact(fact).members if whole else adapter.fact(fact).read
     values = [read()]
     for action in actions:
         obs, reward, terminated, _, info = env.step(action)
@@ -61,7 +62,13 @@ def test_a_flag_in_brackets_picks_at_reset_and_follows():
 
 @pytest.mark.parametrize(
     ("fact", "hint"),
-    [("key.yelow", "key.yellow"), ("door.opened", "door.open"), ("agent.x", "agent")],
+    [
+        ("key.yelow", "key.yellow"),
+        ("door.opened", "door.open"),
+        ("agent.x", "agent"),
+        ("door[now opn]", "open"),
+        ("door[closed]", r"door\[now closed\]"),
+    ],
 )
 def test_an_unknown_fact_names_the_nearest(fact, hint):
     with pytest.raises(FactError, match=f"`{hint}`"):
@@ -82,6 +89,68 @@ def test_the_mission_target_is_the_object_named(level):
         place = follow(env, "mission.target", [], seed)[0]
         thing, words = env.unwrapped.grid.get(*place), env.unwrapped.mission.split()
         assert thing.type in words or thing.color in words
+
+
+def test_the_target_of_put_near_moves_to_the_destination():
+    env = gndsl.make("MiniGrid-PutNear-6x6-N2-v1")
+    adapter, level = adapt(env), env.unwrapped
+    adapter.begin(*env.reset(seed=0))
+    target = adapter.fact("mission.target").read
+    assert target() == tuple(level.move_pos)
+    level.agent_pos, level.agent_dir = (level.move_pos[0] - 1, level.move_pos[1]), 0
+    obs, reward, terminated, _, info = env.step(PICKUP)
+    adapter.advance(PICKUP, obs, reward, terminated, info)
+    assert level.carrying and target() == tuple(level.target_pos)
+
+
+class Painted(Drawn):
+    """`done` paints what is ahead, or else what is held."""
+
+    def step(self, action):
+        if action == DONE:
+            (self.grid.get(*self.front_pos) or self.carrying).color = "green"
+        return super().step(action)
+
+
+@pytest.mark.parametrize(
+    ("mark", "fact", "first"),
+    [("b", "ball", LEFT), ("D", "door", LEFT), ("#", "wall", LEFT), ("b", "ball", PICKUP)],
+)
+def test_an_object_that_changes_in_place_is_selected_anew(mark, fact, first):
+    actions = [first, RIGHT if first == LEFT else TOGGLE, DONE]
+    places = follow(Painted(f"#### #>{mark}# ####"), f"{fact}.green", actions)
+    assert places == [None] * 3 + [(1, 1) if first == PICKUP else (2, 1)]
+
+
+def test_now_picks_by_a_flags_present_value():
+    env, actions = Drawn("###### #>D.L# ######"), [TOGGLE, TOGGLE]
+    assert follow(env, "door[now closed]", actions) == [(2, 1), (4, 1), (2, 1)]
+    assert follow(env, "door[now open]", actions, whole=True) == [[], [(2, 1)], []]
+    assert follow(env, "door.red[now not open][now unlocked].ahead", actions) == [True, False, True]
+    assert follow(env, "door[ahead][now closed]", actions) == [(2, 1), None, (2, 1)]
+
+
+def test_a_set_holds_what_is_carried_and_not_what_has_vanished():
+    env = Drawn("###### #>x.k# ######")
+    assert follow(env, "box", [TOGGLE], whole=True) == [[(2, 1)], []]
+    assert follow(env, "key", [TOGGLE, PICKUP], whole=True)[-1] == [(4, 1), (1, 1)]
+    assert follow(env, "key[now not held]", [TOGGLE, PICKUP])[-1] == (4, 1)
+
+
+def test_one_door_opened_twice_is_not_two_doors():
+    net = gndsl.loads(
+        'net N\nspace { doors: point[] from "door[now open]" }\n'
+        "goal Two when count(doors) == 2\nstart -> Two -> end"
+    )
+    env = gndsl.wrap(Drawn("##### #>DD# #####"), net)
+    env.reset(seed=0)
+    ends = [env.step(action)[2] for action in (TOGGLE, TOGGLE, TOGGLE, FORWARD, TOGGLE)]
+    assert ends == [False] * 4 + [True]
+
+
+def test_facts_lists_the_sets():
+    listed = list_facts(Source(lambda: Drawn("##### #>DL# #####")), sets=True)
+    assert ("door[now closed]", "point[]", "[(2, 1), (3, 1)]") in listed
 
 
 def levels():

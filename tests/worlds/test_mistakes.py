@@ -105,3 +105,33 @@ def test_a_bad_number_is_named(env, args):
 def test_a_wrapper_with_fewer_actions_has_only_those(env):
     fewer = TransformAction(gndsl.make(env), lambda action: action + 1, spaces.Discrete(2))
     assert adapt(fewer).action_names() == ["0", "1"]
+
+
+class FourValues(Corridor):
+    def step(self, action):
+        return super().step(action)[:4]
+
+
+class NoSeed(Corridor):
+    def reset(self):
+        return 3
+
+
+class OldGym:
+    action_space = observation_space = reset = step = None
+
+
+@pytest.mark.parametrize("use", [list_facts, lambda source: survey(source, NET)])
+@pytest.mark.parametrize(
+    ("env", "cure"),
+    [
+        (FourValues, "return obs, reward, terminated, truncated, info"),
+        (lambda: gymnasium.wrappers.TimeLimit(FourValues(), 9), "returns four values"),
+        (NoSeed, r"def reset\(self, \*, seed=None"),
+        (OldGym, "written for the old `gym`.*shimmy"),
+        (lambda: None, "it returned None"),
+    ],
+)
+def test_the_old_api_gets_its_cause_and_cure(env, cure, use):
+    with pytest.raises(gndsl.GndslError, match=cure):
+        use(Source(env))

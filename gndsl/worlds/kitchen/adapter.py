@@ -19,7 +19,14 @@ from gndsl.worlds.kitchen.base import (
 )
 from gndsl.worlds.kitchen.floor import GRID
 from gndsl.worlds.kitchen.things import KINDS, snake_case
-from gndsl.worlds.objects import ABSENT
+from gndsl.worlds.selectors import (
+    ABSENT,
+    Condition,
+    Filtered,
+    Point,
+    place_fact,
+    split_conditions,
+)
 from gndsl.worlds.unmodified import is_unmodified
 
 FLAGS = {"open": "isOpen", "on": "isToggled", "held": "isPickedUp", "visible": "visible"}
@@ -59,15 +66,18 @@ class _Selection:
         present = [id for id in self._ids if id in self._kitchen.plan.things] or self._ids
         return min(present, key=lambda id: math.dist(here, self._place(id)))
 
+    def objects(self) -> dict[str, Point]:
+        return {id: self._place(id) for id in self._ids if id in self._kitchen.plan.things}
+
+    def has(self, key: str, flag: str) -> bool:
+        return bool(self._kitchen.field(key, flag))
+
     def flag(self, field: str) -> Callable[[], bool]:
         read = self._kitchen.field
         return lambda: True in [read(id, field) for id in self._ids]
 
-    def value(self, field: str) -> Any:
-        if not self._ids:
-            return None
-        value = self._kitchen.field(self._nearest(), field)
-        return self.flag(field)() if isinstance(value, bool) else value
+    def nearest(self) -> str | None:
+        return self._nearest() if self._ids else None
 
 
 class KitchenAdapter(Adapter):
@@ -109,8 +119,9 @@ class KitchenAdapter(Adapter):
                 return None
             known = [*self.catalogue(), *sorted(KINDS)]
             raise FactError(f"a kitchen has no such fact. {nearest(snake_case(name), known)}")
+        name, conditions = split_conditions(name)
         parts = _FACT.fullmatch(name)
-        if parts is None or (head == "agent" and parts["picked"]):
+        if parts is None or (head == "agent" and (parts["picked"] or conditions)):
             raise FactError(
                 "write an object's fact as in `fridge`, `fridge.open` or `cabinet[open]`."
             )
@@ -122,13 +133,21 @@ class KitchenAdapter(Adapter):
         key = head, parts["picked"] and _field(parts["picked"], fields, FLAGS)
         if key not in self._selections:
             self._selections[key] = _Selection(kitchen, *key)
-        selection = self._selections[key]
+        base = self._selections[key]
+        conditions = [Condition(_field(flag, fields, FLAGS), value) for flag, value in conditions]
+        chosen = Filtered(base, conditions, lambda: kitchen.pose[:2]) if conditions else base
         if not parts["field"]:
-            return Fact(selection.position, "point")
+            return place_fact(chosen)
         field = _field(parts["field"], fields, FLAGS)
         if field in FLAGS.values() and not links:
-            return Fact(selection.flag(field), "bool")
-        return Fact(lambda: _plain(follow(selection.value(field), links)))
+            return Fact(chosen.flag(field), "bool")
+        return Fact(lambda: _plain(follow(self._value(chosen, field), links)))
+
+    def _value(self, chosen: _Selection | Filtered, field: str) -> Any:
+        """The nearest object's, though a flag is true if any has it."""
+        id = chosen.nearest()
+        value = None if id is None else self._kitchen.field(id, field)
+        return chosen.flag(field)() if isinstance(value, bool) else value
 
     def catalogue(self) -> list[str]:
         plan, names = self._kitchen.plan, ["agent"]
@@ -136,7 +155,8 @@ class KitchenAdapter(Adapter):
             letters = "".join(plan.things[id].flags for id in ids)
             flags = [flag for letter, flag in _ALLOWS.items() if letter in letters]
             names += [kind, *(f"{kind}.{flag}" for flag in [*flags, "visible"])]
-            names += [f"{kind}[{flag}]" for flag in flags if len(ids) > 1 and flag != "held"]
+            picking = [flag for flag in flags if len(ids) > 1 and flag != "held"]
+            names += [f"{kind}[{when}{flag}]" for flag in picking for when in ("", "now ")]
         return [*names, *self.label_names(), "info.plan", "action"]
 
     # What a learner sees

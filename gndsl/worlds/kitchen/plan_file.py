@@ -87,7 +87,9 @@ def load_plans(path: Path) -> list[FloorPlan]:
         if status.st_size > MOST_BYTES:
             raise GndslError(f"{path} is larger than {MOST_BYTES // 10**6} MB.")
         return _load(path, (status.st_ino, status.st_mtime_ns, status.st_size))
-    except (OSError, UnicodeDecodeError) as error:
+    except UnicodeDecodeError:
+        raise GndslError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
         raise GndslError(f"Cannot read the plans in {path}: {error}.") from None
     except ValidationError as error:
         problem = error.errors()[0]

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -27,11 +28,23 @@ def import_ai2thor() -> ModuleType:
     return module
 
 
+@cache
+def _controller_class() -> Any:
+    class Controller(import_ai2thor().controller.Controller):  # type: ignore[misc]
+        def unity_command(self, width: int, height: int, headless: bool) -> Any:
+            # It takes a GPU from CUDA_VISIBLE_DEVICES, and looks for it with `vulkaninfo`.
+            if headless:
+                self.gpu_device = None
+            return super().unity_command(width, height, headless)
+
+    return Controller
+
+
 class Unity:
     """`settings` are the arguments of `Controller`, with both of its time-outs."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        cls = import_ai2thor().controller.Controller
+        cls = _controller_class()
         # The watcher needs the object while its constructor is still waiting for Unity.
         self._controller: Any = cls.__new__(cls)
         self._stopped = threading.Event()

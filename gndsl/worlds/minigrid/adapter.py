@@ -14,7 +14,8 @@ from gndsl.worlds.minigrid.mission import Mission
 from gndsl.worlds.minigrid.scene import LEGEND, LOCKED, Scene, code
 from gndsl.worlds.minigrid.selection import Selection, Test, is_a
 from gndsl.worlds.object_adapter import ObjectAdapter
-from gndsl.worlds.objects import ABSENT, FLAGS, TARGET, Choice, Vocabulary
+from gndsl.worlds.objects import FLAGS, TARGET, Choice, Vocabulary
+from gndsl.worlds.selectors import ABSENT
 from gndsl.worlds.unmodified import is_unmodified
 from gndsl_compiler.errors import GndslError
 
@@ -37,7 +38,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         super().__init__(env, labeller, pixels, wrapped_view)
         self._scene = Scene(self._level)
         self._mission: Mission | None = None
-        self._parting = False
+        self._parting = self._picks_painted_walls = False
         self._actions: list[Any] = sorted(self._level.actions)
         self._bits: dict[str, int] = {action.name: 1 << action for action in self._actions}
         self._unmodified = self.by_the_rules = is_unmodified(env, "minigrid")
@@ -54,7 +55,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
             self._parting = False
             for selection in self._selections.values():
                 selection.parting = ABSENT
-        moved = self._scene.update()
+        moved = self._scene.update() or (self._picks_painted_walls and self._scene.watchful)
         if (self._mission and self._mission.update()) or moved:
             self._parting = True
             for selection in self._selections.values():
@@ -68,6 +69,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
 
     def _select(self, choice: Choice) -> Selection:
         kind, colour, at_reset = choice
+        self._picks_painted_walls |= kind == "wall" and colour is not None
         return Selection(self._scene, self._test(kind, colour), at_reset, walls=kind == "wall")
 
     def _test(self, kind: str, colour: str | None) -> Test:
@@ -91,6 +93,8 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         for stem, thing in stems.items():
             flags = ["open", "locked"] if thing.type == "door" else ["held"] * thing.can_pickup()
             names += [stem, *(f"{stem}.{flag}" for flag in [*flags, "ahead"])]
+        if "door" in stems:
+            names += [f"door[now {flag}]" for flag in ("open", "closed", "locked")]
         if Mission(self._level).restart():
             names += [TARGET, *(f"{TARGET}.{flag}" for flag in FLAGS)]
         return names
@@ -148,6 +152,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         return float(max(10, (self._level.width + self._level.height) / 2))
 
     def hasten(self) -> None:
+        self._scene.watchful = self.runs_user_code
         # Minigrid's own partial view takes nine tenths of a step.
         if self._unmodified and not self.reads_obs:
             self._level.gen_obs = dict

@@ -10,18 +10,23 @@ from minigrid.envs.babyai.core.verifier import AfterInstr, PutNextInstr, SeqInst
 from gndsl.worlds.minigrid.selection import is_a
 
 _NAMED = re.compile(rf"\b(?:({'|'.join(COLOR_NAMES)}) )?(key|ball|box|door|goal)\b")
+_PUT_NEAR = re.compile(r"\bput\b.*\b(near|next to)\b")
+
+Words = tuple[str, str | None]
+"""A type and a colour."""
 
 
 class Mission:
     def __init__(self, level: Any) -> None:
         self._level = level
         self._wanted: list[Any] | None = None
-        self._words: tuple[str, str | None] | None = None
+        self._words: Words | None = None
+        self._put: tuple[Words, Words] | None = None
 
     def restart(self) -> bool:
         """Read this episode's mission. False if it names no object."""
         level = self._level
-        self._wanted = self._words = None
+        self._wanted = self._words = self._put = None
         if hasattr(level, "instrs"):
             self.update()
         elif isinstance(getattr(level, "obj", None), WorldObj):
@@ -30,10 +35,17 @@ class Mission:
             # "Use the key to open the door and then get to the goal" asks for the goal.
             colour, kind = named[-1] if named[-1][1] == "goal" else named[0]
             self._words = kind, colour or None
+            if len(named) == 2 and _PUT_NEAR.search(level.mission):
+                self._put = self._words, (named[1][1], named[1][0] or None)
+                self.update()
         return self._wanted is not None or self._words is not None
 
     def update(self) -> bool:
-        """True if a BabyAI mission has moved on to other objects."""
+        """True if the mission has moved on to other objects."""
+        if self._put:
+            (moved, fixed), carried, words = self._put, self._level.carrying, self._words
+            self._words = fixed if carried and is_a(*moved, carried) else moved
+            return self._words != words
         instruction: Any = getattr(self._level, "instrs", None)
         if instruction is None:
             return False

@@ -1,6 +1,7 @@
 """A level's grid as bytes, kept up to date for less than the cost of encoding it each step."""
 
 import math
+from operator import attrgetter
 from typing import Any
 
 from minigrid.core.world_object import Ball, Box, Door, Floor, Goal, Key, Lava, Wall
@@ -25,6 +26,7 @@ LEGEND = (
 
 _HEADINGS = tuple(quarter * math.pi / 2 for quarter in range(4))
 _BY_TYPE = {"key": KEY, "ball": BALL, "box": BOX, "goal": GOAL, "lava": LAVA}
+_LOOKS = attrgetter("type", "color")
 _UNCHANGING = (Wall, Floor, Goal, Lava, Key, Ball, Box)
 
 
@@ -48,6 +50,9 @@ class Scene:
         self.x = self.y = self.front = 0
         self.heading = 0.0
         self._changeable: list[tuple[int, Any]] = []
+        self.watchful = True
+        """Whether an object may change its type or colour in place, as none of Minigrid's does."""
+        self._looks: list[Any] = []
         self._ahead = (1, self.width, -1, -self.width)
 
     def restart(self) -> None:
@@ -59,7 +64,7 @@ class Scene:
         self.update()
 
     def update(self) -> bool:
-        """Catch up with the level. True if anything but the agent has moved."""
+        """Catch up with the level. True if anything but the agent has moved, or looks different."""
         level = self.level
         live = level.grid.grid
         moved = level.carrying is not self.carried
@@ -72,6 +77,11 @@ class Scene:
                 changed += [i for i, thing in enumerate(live) if thing is not self.cells[i]]
                 self.cells = list(live)
             self._recode(changed)
+        if self.watchful:
+            looks = [*map(_LOOKS, self.things.values()), level.carrying and _LOOKS(level.carrying)]
+            if looks != self._looks:
+                moved, self._looks = True, looks
+                self._recode(list(self.things))
         for cell, thing in self._changeable:
             self.codes[cell] = code(thing)
         x, y = level.agent_pos

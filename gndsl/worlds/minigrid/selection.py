@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from gndsl.worlds.minigrid.scene import Scene
-from gndsl.worlds.objects import ABSENT
+from gndsl.worlds.selectors import ABSENT, Point
 
 Test = Callable[[Any], bool]
+
+_IN_HAND = -1
+"""In place of a cell."""
 
 
 def is_a(kind: str, colour: str | None, thing: Any) -> bool:
@@ -44,7 +47,7 @@ class Selection:
             self.parting = ABSENT
 
     def refresh(self) -> None:
-        """Call when objects have moved."""
+        """Call when objects have moved or changed."""
         scene = self._scene
         test = self._test if self._picked is None else self._picked.__contains__
         cells = enumerate(scene.cells) if self._walls else scene.things.items()
@@ -65,6 +68,18 @@ class Selection:
         if not places:
             return self.parting
         return min(places, key=lambda place: (place[0] - x) ** 2 + (place[1] - y) ** 2)
+
+    def objects(self) -> dict[int, Point]:
+        scene, width = self._scene, self._scene.width
+        found: dict[int, Point] = {c: (c % width, c // width) for c in sorted(self._placed)}
+        if self._held:
+            found[_IN_HAND] = scene.x, scene.y
+        return found
+
+    def has(self, key: int, flag: str) -> bool:
+        if flag in ("held", "ahead"):
+            return key == (_IN_HAND if flag == "held" else self._scene.front)
+        return bool(getattr(self._placed.get(key), f"is_{flag}", False))
 
     def flag(self, name: str) -> Callable[[], bool]:
         read: Callable[[], bool] = getattr(self, name)

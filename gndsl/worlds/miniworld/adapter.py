@@ -192,6 +192,9 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
             self._blank = blank = np.zeros(max(shapes, key=len), np.uint8)
             level.render_obs = lambda frame_buffer=None: blank
 
+    def hasten(self) -> None:
+        self._scene.watchful = self.runs_user_code
+
     def _draw_again(self) -> None:
         if self._blank is not None:
             del self._level.render_obs

@@ -11,9 +11,8 @@ from miniworld.entity import COLOR_NAMES
 from miniworld.objmesh import ObjMesh
 from miniworld.utils import get_subdir_path
 
-from gndsl.worlds.objects import ABSENT
+from gndsl.worlds.selectors import ABSENT, Point
 
-Point = tuple[float, float]
 Test = Callable[[Any], bool]
 
 
@@ -58,6 +57,9 @@ class Scene:
         self.carried: Any = None
         self._entities: list[Any] = []
         self._parting = False
+        self.watchful = True
+        """Whether an object may change its type or colour in place, as none of Miniworld's does."""
+        self._looks: list[Any] = []
 
     def restart(self) -> None:
         self.places, self._entities = {}, []
@@ -82,7 +84,13 @@ class Scene:
                 places[entity] = float(place[0]), float(place[2])
         if before and (changed or before != places):
             self.carried = self._taken(before)
+        if self.watchful and (looks := list(map(words, places))) != self._looks:
+            changed, self._looks = True, looks
         return changed
+
+    def holds(self, entity: Any) -> bool:
+        """False on the step on which it vanishes."""
+        return not self._parting or entity in self._entities
 
     def _taken(self, before: dict[Any, Point]) -> Any:
         """Some levels remove an object, or put it elsewhere, on the step of picking it up."""
@@ -119,7 +127,7 @@ class Selection:
         self._picked = None
         self.refresh()
         if self._at_reset:
-            self._picked = self._matches = self._having(self._at_reset)
+            self._picked = self._matches = self._having(self._at_reset, self._matches)
 
     def refresh(self) -> None:
         test = self._test if self._picked is None else self._picked.__contains__
@@ -136,17 +144,28 @@ class Selection:
         here = scene.x, scene.y
         return min(map(scene.places.__getitem__, matches), key=lambda at: math.dist(at, here))
 
+    def objects(self) -> dict[Any, Point]:
+        scene = self._scene
+        return {
+            entity: (scene.x, scene.y) if entity is scene.carried else scene.places[entity]
+            for entity in self._matches
+            if scene.holds(entity)
+        }
+
+    def has(self, key: Any, flag: str) -> bool:
+        return bool(self._having(flag, [key]))
+
     def flag(self, name: str) -> Callable[[], bool]:
         return partial(self._has, name)
 
     def _has(self, flag: str) -> bool:
-        return bool(self._having(flag))
+        return bool(self._having(flag, self._matches))
 
-    def _having(self, flag: str) -> list[Any]:
+    def _having(self, flag: str, entities: list[Any]) -> list[Any]:
         scene = self._scene
         if flag == "held":
-            return [entity for entity in self._matches if entity is scene.carried]
+            return [entity for entity in entities if entity is scene.carried]
         if flag == "ahead":
-            near = scene.in_grasp(self._matches, scene.places)
+            near = scene.in_grasp(entities, scene.places)
             return [entity for entity in near if entity is not scene.carried]
-        return [entity for entity in self._matches if getattr(entity, f"is_{flag}", False)]
+        return [entity for entity in entities if getattr(entity, f"is_{flag}", False)]
