@@ -94,6 +94,7 @@ def test_every_example_runs(page, tmp_path, monkeypatch):
                 hoa_syntax.MAX_CHARACTERS,
                 MAX_PROPOSITIONS_AT_ONCE,
                 alphabet.MAX_LITERALS_OF_A_CONDITION,
+                alphabet.MAX_PREDICATE_NODES,
                 alphabet.MAX_WORK,
             ],
         ),

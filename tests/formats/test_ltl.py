@@ -163,7 +163,8 @@ def test_a_refusal_marks_the_place_and_says_what_to_do(formula, place, words):
         ("X[999999999999] a", "terms"),
         ("X[3000] a", "propositions"),
         ("F(" + " xor ".join(f"p{n}" for n in range(20)) + ")", "literals"),
-        ("F(a & " + " & ".join(f"F p{n}" for n in range(16)) + ")", "operations"),
+        ("F(a & " + " & ".join(f"F p{n}" for n in range(16)) + ")", "nodes"),
+        ("F(a & X[20] b)", "operations"),
     ],
     ids=lambda value: value[:12],
 )

@@ -31,15 +31,12 @@ class Progression:
         # For each term: the state in which it is all that is left, and that state unfolded.
         self._left: dict[Term, Guard] = {}
         self._unfolded: dict[Term, Guard] = {}
-        self._variables: dict[Term | str, Guard] = {}
-        unfoldings = {}
+        self._variables: dict[Term | str, int] = {}
+        # The same for each variable of the states, and for each node of a state met so far.
+        self._unfoldings: dict[int, Guard] = {}
+        self._nodes = {constant: constant for constant in (self._logic.true, self._logic.false)}
         for term in subterms(terms):
             self._add(term)
-            if term.op not in ("and", "or"):
-                variable = self._variable(term)
-                now = alphabet.guard(term.name) if term.name else self._unfolded[term]
-                unfoldings[variable.node_var() or 0] = now
-        self._unfolding = Guard.make_substitution(unfoldings.items())
         self._steps: dict[tuple[Guard, Guard | None], dict[Guard, Guard]] = {}
         self._certain: dict[Guard, bool] = {}
 
@@ -89,14 +86,14 @@ class Progression:
     def _all(self, terms: Iterable[Term]) -> Guard:
         return self._alphabet.joined(True, (self._left[term] for term in terms))
 
-    def _variable(self, term: Term) -> Guard:
-        """A proposition and its negation share one."""
+    def _variable(self, term: Term) -> int:
+        """Its number in the logic. A proposition and its negation share one."""
         key = term.name or term
         if key not in self._variables:
-            check_width(self._letters + len(self._variables) + 1)
+            check_width(len(self._logic.variables) + 1)
             # No feature has such a name.
             flag = Expr("feature", "bool", name=str(len(self._variables)))
-            self._variables[key] = self._logic.guard(flag)
+            self._variables[key] = self._logic.literal(flag)[0]
         return self._variables[key]
 
     def _add(self, term: Term) -> None:
@@ -105,7 +102,8 @@ class Progression:
                 parts = (table[arg] for arg in term.args)
                 table[term] = self._alphabet.joined(term.op == "and", parts)
             return
-        left, args = self._variable(term), [self._unfolded[arg] for arg in term.args]
+        index = self._variable(term)
+        left, args = self._logic.variables[index], [self._unfolded[arg] for arg in term.args]
         match term.op:
             case "is":
                 now = self._alphabet.guard(term.name)
@@ -122,12 +120,26 @@ class Progression:
             case _:
                 now = args[1] & (args[0] | left)
         self._left[term], self._unfolded[term] = left, self._alphabet.counted(now)
+        self._unfoldings[index] = ~now if term.op == "is not" else now
+
+    def _unfold(self, state: Guard) -> Guard:
+        """Substitutes node by node, so that each result is counted before it can grow again."""
+        known, waiting = self._nodes, [state]
+        while state not in known:
+            split = self._logic.split(waiting[-1])
+            assert split  # the constants are known
+            index, high, low = split
+            if unknown := [child for child in (high, low) if child not in known]:
+                waiting.append(unknown[0])
+            else:
+                unfolded = self._unfoldings[index].ite(known[high], known[low])
+                known[waiting.pop()] = self._alphabet.counted(unfolded)
+        return known[state]
 
     def _step(self, state: Guard, anew: Guard | None = None) -> dict[Guard, Guard]:
         """Each next state but false, with its guard. `anew` is joined to every one."""
         if (state, anew) not in self._steps:
-            self._alphabet.spend(len(self._variables) // 4)
-            unfolded = state.substitute(self._unfolding)
+            unfolded = self._unfold(state)
             unfolded = unfolded & anew if anew else unfolded
             self._alphabet.spend(unfolded.node_count())
             reached = {unfolded: self._logic.true}

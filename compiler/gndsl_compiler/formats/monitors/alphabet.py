@@ -5,7 +5,13 @@ from collections.abc import Iterable, Sequence
 from gndsl_compiler.formats import spec_text
 from gndsl_compiler.plan import Expr, Feature
 from gndsl_compiler.semantics.symbolic_formula import Formula, Writer, formula_between
-from gndsl_compiler.semantics.symbolic_logic import Guard, Propositions, TooLarge, check_width
+from gndsl_compiler.semantics.symbolic_logic import (
+    MAX_PREDICATE_NODES,
+    Guard,
+    Propositions,
+    TooLarge,
+    check_width,
+)
 
 # A unit is about one operation on small decision diagrams.
 MAX_WORK = 500_000
@@ -57,7 +63,10 @@ class Alphabet:
 
     def counted(self, guard: Guard) -> Guard:
         """The guard, once it is paid for by its size."""
-        self.spend(1 + guard.node_count() // NODES_A_UNIT)
+        nodes = guard.node_count()
+        if nodes > MAX_PREDICATE_NODES:
+            raise TooLarge(f"one step needs more than the limit of {MAX_PREDICATE_NODES:,} nodes")
+        self.spend(1 + nodes // NODES_A_UNIT)
         return guard
 
 

@@ -14,6 +14,9 @@ from gndsl_compiler.semantics.symbolic_logic import Guard
 
 Role = Literal["Goal", "Shortcut", "Setback", "Stay", "Fail"]
 
+# Naming it, writing it and checking the spec, in the units of `MAX_WORK`.
+_WORK_OF_A_GOAL = 50
+
 
 class Clause(NamedTuple):
     word: Literal["avoid", "keep"]
@@ -76,7 +79,7 @@ class Ways:
         ways: list[Way] = []
         goals: list[tuple[Move, Guard]] = []
         for move, when in zip(reversed(moves), reversed(whens), strict=True):
-            self._alphabet.spend(20 + len(goals))
+            self._alphabet.spend(_WORK_OF_A_GOAL + len(goals))
             role: Role = "Goal"
             if self._progress.is_setback(state, move):
                 role = "Stay" if move.to == state else "Setback"
