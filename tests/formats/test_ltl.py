@@ -59,7 +59,10 @@ def test_an_episode_ends_on_its_shortest_good_or_bad_prefix(formula, word, wante
     assert steps(formula, *word) == wanted
 
 
-@pytest.mark.parametrize("formula", [*PUBLISHED, "GF a & GF b & G !c", "F(a & X a)", "G a", "0"])
+@pytest.mark.parametrize(
+    "formula",
+    [*PUBLISHED, "GF a & GF b & G !c", "F(a & X a)", "G a", "0", "a & F(!a & X b) & X G b"],
+)
 def test_the_spec_is_formatted_and_lints_clean(formula):
     spec = import_formula(formula)
     assert list(map(str, lint_text(spec))) == []

@@ -96,9 +96,15 @@ def _branches(
     """
     alone = {task: progression.task([task], invariants) for task in tasks}
     fragile = [task for task in tasks if alone[task].can_fail(~avoid)]
+    reads = {
+        term: {part.name for part in subterms([term]) if part.name}
+        for term in (*tasks, *invariants)
+    }
+    # Beside a task that dictates the first steps, another would have goals that cannot be reached.
+    dictated = {name for task in fragile if not alone[task].can_wait for name in reads[task]}
     sharing: nx.Graph[Term | str] = nx.Graph()
-    for term in (*fragile, *invariants):
-        nx.add_star(sharing, [term, *(part.name for part in subterms([term]) if part.name)])
+    for term in (*fragile, *invariants, *(task for task in tasks if reads[task] & dictated)):
+        nx.add_star(sharing, [term, *reads[term]])
     group_of = {
         term: index
         for index, terms in enumerate(nx.connected_components(sharing))

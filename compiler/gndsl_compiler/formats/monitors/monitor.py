@@ -42,6 +42,11 @@ class Monitor:
     def hopeless(self) -> bool:
         return not self.moves[0]
 
+    @property
+    def can_wait(self) -> bool:
+        """Whether some first step leaves it as it was."""
+        return any(move.to == 0 for move in self.moves[0])
+
     def can_fail(self, given: Guard) -> bool:
         return any((fails & given).satisfiable() for fails in self.fails)
 

@@ -73,6 +73,7 @@ class _Spec:
         self._avoid = _net_avoid(task)
         self._names = UniqueNames(feature.name for feature in task.alphabet.space)
         self._happening: str | None = None
+        self._meant_in_template: set[str] = set()
         self._read: set[int] = set()
 
     def text(self) -> str:
@@ -100,7 +101,10 @@ class _Spec:
             "# An event that can take a guard. An agent never sets out to achieve it.",
             *spec_text.block(
                 f"goal {self._happening}(condition: bool)",
-                ["event Happens when condition", "start -> Happens -> end"],
+                [
+                    f"event Happens when condition{ignoring(*self._meant_in_template)}",
+                    "start -> Happens -> end",
+                ],
             ),
         ]
 
@@ -141,7 +145,7 @@ class _Spec:
             # The linter would take these for mistakes, but `F(a & X a)` and `false` mean them.
             meant = ["dead-end"] * (way.to is None)
             meant += ["already-true"] * arriving[state].imp(self._alphabet.holds(way.when)).valid()
-            goals.setdefault(state, []).append(self._declaration(name, way) + ignoring(*meant))
+            goals.setdefault(state, []).append(self._declaration(name, way, meant))
         ending: dict[int | None, list[str]] = {SUCCESS: ["end"]} if SUCCESS in entering else {}
         if len(ways) <= _WAYS_IN_ONE_PARAGRAPH:
             lines = [line for own in goals.values() for line in own]
@@ -161,14 +165,16 @@ class _Spec:
                     arriving[move.to] |= move.guard
         return arriving
 
-    def _declaration(self, name: str, way: Way) -> str:
+    def _declaration(self, name: str, way: Way, meant: Sequence[str] = ()) -> str:
         when = self._text(way.when)
         clauses = f" {way.guard.word} {self._text(way.guard.formula)}" if way.guard else ""
         clauses += " reward 1" * way.pays
         if way.role != "Goal" and way.guard:
             self._happening = self._happening or self._names("Event")
+            self._meant_in_template.update(meant)
             return f"goal {name} = {self._happening}({when}){clauses}"
-        return f"{'goal' if way.role == 'Goal' else 'event'} {name} when {when}{clauses}"
+        keyword = "goal" if way.role == "Goal" else "event"
+        return f"{keyword} {name} when {when}{clauses}{ignoring(*meant)}"
 
     def _text(self, formula: Formula) -> str:
         self._read.update(formula.reads())
