@@ -94,12 +94,12 @@ def seeded_fault(spec, seed):
     return spec
 
 
-def seeded_slip(spec, seed):
+def seeded_slip(spec, seed, of_the_net=False):
     """A change to the rewards, or to when a goal holds, which leaves the flows as they are."""
     rng, spec = random.Random(seed), copy.deepcopy(spec)
     scope = rng.choice([goal for goal in declarations(spec.root) if goal.goals])
     atomic = [goal for goal in scope.goals if goal.when]
-    roll = rng.random()
+    roll = 1 if of_the_net else rng.random()
     if roll < 0.3 and len(atomic) > 1:
         earlier, later = sorted(rng.sample(atomic, 2), key=atomic.index)
         later.when = ("and", later.when, earlier.when)
@@ -188,6 +188,7 @@ def campaign(seeds):
         if not judge.errors:
             cases += [(seeded_fault(spec, f"{seed} {n}"), None) for n in range(MUTANTS_PER_SPEC)]
             cases += [(seeded_slip(spec, f"{seed} {n}"), None) for n in range(SLIPS_PER_SPEC)]
+            cases.append((seeded_slip(spec, seed, of_the_net=True), None))
         for case, judge in cases:
             text = to_text(case)
             checked = check_text(text)

@@ -122,6 +122,7 @@ def paying_loops(record: Record, price: Price) -> Iterator[Loop]:
         return
     moves = [move for group in _cyclic_parts(moves) for move in group]
     goals, blamed = record.shape.plan.goals, dict[int, float]()
+    told: list[set[int]] = []
 
     def mended(outcome: Outcome) -> float:
         return price(outcome) - sum(blamed.get(goal, 0.0) for goal in outcome.achieved)
@@ -129,11 +130,13 @@ def paying_loops(record: Record, price: Price) -> Iterator[Loop]:
     while loop := _gaining_loop(record, moves, mended):
         rewards = {goal: achieving(goals[goal])[0] - blamed.get(goal, 0.0) for goal in loop.goals}
         best = max(rewards, key=rewards.__getitem__, default=None)
-        yield loop._replace(blamed=best)
+        if set(rewards) not in told:
+            told.append(set(rewards))
+            yield loop._replace(blamed=best)
         if best is None:
             return
         if rewards[best] > 0:
-            blamed[best] = rewards[best]
+            blamed |= {goal: reward for goal, reward in rewards.items() if reward > 0}
         else:  # a composite or a `step` pays
             moves = [move for move in moves if best not in move.outcome.achieved]
 
