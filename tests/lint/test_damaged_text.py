@@ -11,7 +11,7 @@ EXTRAS = ["1e300", "0", "-1", "steps", "prev(steps)", "null", "end", "start", "f
 
 def damaged(seed):
     rng = random.Random(seed)
-    text = to_text(random_spec(seed, arithmetic=True))
+    text = to_text(random_spec(seed, arithmetic=True, after=seed % 2, amounts=seed % 3 == 0))
     words = re.findall(r"\w+|->|\s+|.", rng.choice([text, rng.choice(EXAMPLES).read_text("utf-8")]))
     for _ in range(rng.randint(1, 2)):
         words[rng.randrange(len(words))] = rng.choice(["", rng.choice(words), rng.choice(EXTRAS)])

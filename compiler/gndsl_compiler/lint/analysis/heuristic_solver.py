@@ -28,6 +28,8 @@ _REFUSALS = 3
 _OPTION_COST = 8
 _NUDGES = (0, 1, -1, 0.5, -0.5, 1 / 1024, -1 / 1024, 1000, -1000)
 _FAR = 4099.0
+# Its square is still a float.
+_FARTHEST = 1e150
 
 
 class _Compiled(NamedTuple):
@@ -178,7 +180,9 @@ class Guesser:
         values = [read(row) for read in self.evaluator.components(fixed)]
         points = members_of(values)[:1] if fixed.type in SETS else [values]
         present = (point for point in points if all(map(math.isfinite, point)))
-        return [[x + gap, *rest] for x, *rest in present for gap in gaps]
+        return [
+            [x + gap, *rest] for x, *rest in present for gap in gaps if abs(x + gap) < _FARTHEST
+        ]
 
     def _root(self, atom: Expr, column: int, row: Row) -> float:
         """The column's value at which the two sides would meet, if they were linear in it."""

@@ -8,8 +8,6 @@ from gndsl_compiler.semantics.values import flatten
 
 Points = list[list[float]]
 
-_LARGEST = 1e308
-
 
 def members_of(columns: Sequence[Any]) -> Points:
     """From a set's two columns in a row."""
@@ -26,7 +24,7 @@ def other_sets(
     """
     far = [spare] * WIDTHS[SETS[feature.type]]
     options: list[Points | None] = []
-    for place in (place for place in places if abs(place[0]) <= _LARGEST):
+    for place in places:
         options += [[*now[:-1], place], [place, *now]]
     options += [[far] * len(now)]
     options += [(now + [far] * count)[:count] for count in counts if 0 <= count <= feature.most]

@@ -7,13 +7,14 @@ with C. The suspicion "after A and C, all paths wait" replays, and so is a deadl
 """
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from gndsl_compiler.lint.analysis import loops
 from gndsl_compiler.lint.analysis.over_approximation import Approximation
 from gndsl_compiler.lint.analysis.player import Player, Position
 from gndsl_compiler.lint.analysis.record import Record
 from gndsl_compiler.lint.analysis.shape import Arc
+from gndsl_compiler.lint.analysis.steering import Steering
 
 _TRIES_PER_ARC = 40
 _SUSPICIONS_PLAYED = 40
@@ -27,6 +28,7 @@ def find_witnesses(player: Player, outer: Approximation) -> None:
         player.linger()
         player.give_up()
     _play_suspicions(player, outer)
+    # What a quick tour missed may need one goal at a time, another order, or a state at reset.
     for backwards, reset in ((False, False), (True, False), (False, True)):
         if _all_seen(player.record) or player.record.faulty():
             return
@@ -74,8 +76,7 @@ def _play_suspicions(player: Player, outer: Approximation) -> None:
 class Tour:
     """Each path of a group moves for itself, so the work grows with the sum of the branches.
 
-    A `careful` tour takes one goal at a time, and may call the solver. `backwards` tries the
-    last declared first.
+    `careful` and `backwards` are as for `Steering`.
     """
 
     def __init__(self, player: Player, careful: bool = False, backwards: bool = False) -> None:
@@ -85,13 +86,11 @@ class Tour:
         self._has_setbacks = any(map(self._shape.routes, self._shape.rule.waits))
         self._queue: deque[Position] = deque()
         self._tries: dict[Arc, int] = {}
-        self._passed: set[Arc] = set()
+        self._steer = Steering(player, careful, backwards)
         self._stood: set[int] = set()
         self._exhausted: set[int] = set()
         # For each synchronisation, a position at which a path waits for it.
         self._syncs: dict[int, Position] = {}
-        self._listed = self._shape.needs
-        self._gated = {gate.place for gate in self._shape.plan.flow.gates if gate.needs}
 
     def run(self) -> None:
         shape = self._shape
@@ -109,7 +108,7 @@ class Tour:
             done.add(sync)
             after = shape.plan.flow.syncs[sync].after
             if after not in self._stood or not self._shows_fresh(after):
-                self._queue += self._complete(self._syncs[sync], sync)[::-1]
+                self._queue += self._steer.complete(self._syncs[sync], sync)[::-1]
 
     def follow(self, goals: Sequence[int], outer: Approximation, finish: bool = False) -> Position:
         """Plays the goals in order, as far as can be. `outer` gives stand-ins their meaning.
@@ -120,27 +119,29 @@ class Tour:
         syncs = plan.flow.syncs
         for goal in goals:
             if goal in outer.joins:
-                position = [position, *self._complete(position, outer.joins[goal])][-1]
+                position = [position, *self._steer.complete(position, outer.joins[goal])][-1]
             elif goal in outer.ends:
-                position = [position, *self._climb(position, [outer.ends[goal]])][-1]
+                position = [position, *self._steer.climb(position, [outer.ends[goal]])][-1]
             elif goal in self._shape.choices(position.state):
                 position = self._player.take(position, [goal], self._careful) or position
             elif plan.flow.gates and goal < len(plan.goals):
-                position = [position, *self._climb(position, [plan.goals[goal].after])][-1]
+                position = [position, *self._steer.climb(position, [plan.goals[goal].after])][-1]
         for sync in range(len(syncs)) if finish else ():
             if position.state.paths and not self._shape.rule.deadlocked(position.state):
-                position = [position, *self._complete(position, sync)][-1]
+                position = [position, *self._steer.complete(position, sync)][-1]
         if finish and plan.flow.gates:
-            position = [position, *self._climb(position, self._shape.rule.gates.remembered)][-1]
+            position = [position, *self._steer.climb(position, self._shape.rule.gates.remembered)][
+                -1
+            ]
         return position
 
     def run_out(self) -> None:
         """Takes a path to each place where a flow stops, and then all the goals that are left."""
         shape, start = self._shape, self._player.start
-        stops = [p for p in shape.connected if shape.stops_at(p) and p not in self._listed]
+        stops = [p for p in shape.connected if shape.stops_at(p) and p not in shape.needs]
         for place in stops[:_SUSPICIONS_PLAYED]:
-            for position in self._climb(start, [place])[-1:]:
-                self._climb(position, shape.rule.gates.remembered)
+            for position in self._steer.climb(start, [place])[-1:]:
+                self._steer.climb(position, shape.rule.gates.remembered)
 
     def _spread(self, position: Position) -> None:
         """Takes the arcs that are still to be taken from here, several paths at a time."""
@@ -153,7 +154,7 @@ class Tour:
             return
         for goal, place in shape.choices(position.state).items():
             arc = shape.arc(place, goal)
-            if arc not in self._passed and self._tries.get(arc, 0) < _TRIES_PER_ARC:
+            if arc not in self._steer.passed and self._tries.get(arc, 0) < _TRIES_PER_ARC:
                 self._tries[arc] = self._tries.get(arc, 0) + 1
                 pending[goal] = place
         if not pending and not position.state.closed:
@@ -164,7 +165,9 @@ class Tour:
                 self._queue.append(after)
                 achieved = set(after.trail.last)
                 if after.state.status != "failed":
-                    self._passed.update(shape.arc(pending[g], g) for g in achieved if g in pending)
+                    self._steer.passed.update(
+                        shape.arc(pending[g], g) for g in achieved if g in pending
+                    )
                 batch = [goal for goal in batch if goal not in achieved]
                 # Going on from there also brings the group nearer to its synchronisation.
                 here = after if shape.choices(after.state).keys() >= set(batch) else position
@@ -185,91 +188,25 @@ class Tour:
             batches.setdefault((next(iter(route), None), counts[lane], half), []).append(goal)
         return list(batches.values())
 
-    def _complete(self, position: Position, index: int) -> list[Position]:
-        """The positions on a short way to where every branch of a synchronisation is done."""
-        shape, found = self._shape, list[Position]()
-        sync = shape.plan.flow.syncs[index]
-        exits = [place for branch in sync.branches for place in branch]
-        distance = shape.distances(exits, stop=[sync.after])
-        while True:
-            after = self._any(position, self._nearer(shape.choices(position.state), distance))
-            if after is None:
-                return found
-            found.append(position := after)
-            if len(found) > len(distance):
-                return found
-
     def _climb_all(self) -> None:
         """One episode with as many `after` goals as can be, then one for each that it missed."""
         shape, record, start = self._shape, self._record, self._player.start
         goals = [shape.plan.goals[goal].after for goal in shape.rule.gates.goals]
-        episode = [] if self._careful else self._climb(start, [*goals, shape.end])
+        episode = [] if self._careful else self._steer.climb(start, [*goals, shape.end])
         self._queue += episode
         for goal, place in zip(shape.rule.gates.goals, goals, strict=True):
             if not record.achieves(goal):
-                self._queue += self._climb(start, [place])[-2:]
+                self._queue += self._steer.climb(start, [place])[-2:]
             # Whether it is true already may depend on which of its list comes last.
             needs = shape.needs.get(place, ())
             for last in needs[:_LASTS_TRIED]:
                 if goal not in record.fresh and not self._player.tired:
                     earlier = (one for one in reversed(episode) if not one.state.done >> last & 1)
                     position = next((one for one in earlier if one.state.paths), start)
-                    position = [position, *self._climb(position, {*needs} - {last})][-1]
-                    self._climb(position, [last])
+                    position = [position, *self._steer.climb(position, {*needs} - {last})][-1]
+                    self._steer.climb(position, [last])
         if shape.has_end and not record.succeeds:
-            self._queue += self._climb(start, [shape.end])
-
-    def _climb(self, position: Position, targets: Collection[int]) -> list[Position]:
-        """The positions on a way to these places, through all that their lists name."""
-        shape, goals, found = self._shape, self._shape.plan.goals, list[Position]()
-        if self._player.tired:
-            return found
-        wanted, targets = shape.distances(targets).keys(), set(targets)
-        left = {place for place in wanted if place in shape.rule.gates.remembered} | targets
-        self._player.spend(len(wanted))
-        while position.state.paths and len(found) <= len(wanted):
-            choices, done = shape.choices(position.state), position.state.done
-            ready = [g for g in choices if (at := goals[g].after) in self._listed and at in left]
-            if flows := {g: p for g, p in choices.items() if goals[g].after not in self._listed}:
-                left = {place for place in left if not done >> place & 1}
-                self._player.spend(len(left))
-                ready += self._nearer(flows, shape.distances(left, stop=self._gated))
-            # What may finish a scope waits until nothing else is to be had.
-            early = [goal for goal in ready if not self._only_finishes(goals[goal].after)]
-            after = self._any(position, early) or self._any(position, sorted({*ready} - {*early}))
-            if after is None:
-                break
-            achieved = after.trail.last
-            self._passed.update(shape.arc(choices[g], g) for g in achieved if g in choices)
-            left.difference_update(goals[goal].after for goal in achieved)
-            found.append(position := after)
-        return found
-
-    def _only_finishes(self, place: int) -> bool:
-        places, onward = self._shape.plan.flow.places, [place, *self._shape.onward[place]]
-        kinds = {way.kind for one in onward for way in places[one].ways}
-        return "end" in kinds and (kinds == {"end"} or bool(places[place].ways))
-
-    def _nearer(self, choices: Mapping[int, int], distance: Mapping[int, int]) -> list[int]:
-        """For each path and branch, a goal that brings it nearer."""
-        shape, nearer = self._shape, dict[int, int]()
-        for goal, place in choices.items():
-            left = distance.get(shape.plan.goals[goal].after)
-            source = next(reversed(shape.routes(place)[goal].values()), place)
-            if left is not None and left < distance.get(source, 0):
-                nearer.setdefault(source, goal)
-        return list(nearer.values())
-
-    def _any(self, position: Position, goals: list[int]) -> Position | None:
-        goals = sorted(goals, reverse=self._backwards)
-        attempts = [(goals, False)]
-        if self._careful:
-            attempts = [([goal], hard) for hard in (False, True) for goal in goals]
-        for batch, hard in attempts if goals else ():
-            after = self._player.take(position, batch, hard)
-            if after and after.state.status != "failed":
-                return after
-        return None
+            self._queue += self._steer.climb(start, [shape.end])
 
     def _shows_fresh(self, place: int) -> bool:
         return self._record.fresh.issuperset(self._shape.followers(place))

@@ -52,10 +52,10 @@ def _cases_of_lists(shape: Shape) -> int:
     flow, cases = shape.plan.flow, dict[int | None, int]()
     order = {place: index for index, place in enumerate(shape.connected)}
     gates = [gate for gate in flow.gates if gate.place in order]
-    listed = shape.needs
     for gate in sorted(gates, key=lambda gate: -order[gate.place]):
         if (way := flow.places[gate.place].ways[0]).kind != "end":
-            earlier = (n for n in gate.needs if n in listed and order.get(n, 0) < order[gate.place])
+            at = order[gate.place]
+            earlier = (n for n in gate.needs if n in shape.needs and order.get(n, 0) < at)
             parent = max(earlier, key=lambda need: order.get(need, 0), default=None)
             own = 2 + cases.get(shape.place_after(way), 1)
             cases[parent] = min(cases.get(parent, 1) * own, ALLOWANCE)

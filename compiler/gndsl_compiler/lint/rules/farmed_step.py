@@ -6,7 +6,7 @@ number may be a speed or an environment's own reward, which standing still does 
 gain must also hold with such numbers at 0.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
@@ -18,6 +18,7 @@ from gndsl_compiler.semantics.rule import State
 from gndsl_compiler.semantics.symbolic_clock import is_tracked, reads_the_world, turning_points
 
 _FOR_EVER = 1_000_000
+_TRIFLE = 1e-3
 _STATES_PER_CLAUSE = 8
 _MOST_QUESTIONS = 40
 _OTHER = "'"
@@ -44,7 +45,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         if (asked := asked + 1) > _MOST_QUESTIONS:
             return
         tries |= {owner: tries.get(owner, 0) + 1 for owner in owners}
-        if _can_be_farmed(subject, state, Expr("add", "float", (*steps.values(), number(0)))):
+        if _can_be_farmed(subject, state, _sum(steps.values())):
             owner = max(owners, key=lambda owner: bounds(_at_rest(steps[owner]))[1])
             tries |= dict.fromkeys(owners, _STATES_PER_CLAUSE)
             message = f"the `step` of {subject.owner(owner)} can be collected again and again"
@@ -62,28 +63,29 @@ def _can_be_farmed(subject: Subject, state: State, pay: Expr) -> bool:
     flow = replace(subject.plan.flow, scopes=())
     rewards = replace(subject.plan.rewards, step=number(0))
     logic = Logic(Variant(tuple(space), (), (), rewards, flow))
+    if (step := _last_quiet_step(subject, state, logic)) is None:
+        return False
     sides = (False, True) if swings else (False,)
-    # Before a deadline, the steps that are left must be enough to outweigh `end`.
-    for step in _last_quiet_steps(subject, state, logic):
-        least = number(len(sides) * max(subject.plan.rewards.end, 1e-3) / step)
-        wishes = [(_in_cycle(expr, side, step), wanted) for side in sides for expr, wanted in quiet]
-        for gain in dict.fromkeys([pay, _at_rest(pay)]):
-            lap = Expr(
-                "add", "float", (*(_in_cycle(gain, side, step) for side in sides), number(0))
-            )
-            wishes.insert(0, (Expr("gt", "bool", (lap, least)), True))
-        if logic.possible(wishes) == "possible":
-            return True
-    return False
+    # The steps until then must be enough to outweigh `end`.
+    least = number(len(sides) * max(subject.plan.rewards.end, _TRIFLE) / step)
+    wishes = [(_in_cycle(expr, side, step), wanted) for side in sides for expr, wanted in quiet]
+    for gain in dict.fromkeys([pay, _at_rest(pay)]):
+        lap = _sum([_in_cycle(gain, side, step) for side in sides])
+        wishes.insert(0, (Expr("gt", "bool", (lap, least)), True))
+    return logic.possible(wishes) == "possible"
 
 
-def _last_quiet_steps(subject: Subject, state: State, logic: Logic) -> list[int]:
+def _sum(terms: Iterable[Expr]) -> Expr:
+    return Expr("add", "float", (*terms, number(0)))
+
+
+def _last_quiet_step(subject: Subject, state: State, logic: Logic) -> int | None:
     """How long the clock lets an episode stay in a state, from the first time that it is there."""
     quiet = subject.shape.quiet(state)
     if not any(part.op == "steps" for expr, _ in quiet for part in walk(expr)):
-        return [_FOR_EVER]
+        return _FOR_EVER
     if not all(is_tracked(part) for expr, _ in quiet for part in walk(expr) if _is_timer(part)):
-        return []
+        return None
     moves = subject.behaviour.record.all_moves()
     arrivals = [move.since for move in moves if move.outcome.state == state]
     first = 1 if state == subject.shape.rule.start else int(min(arrivals)) + 1
@@ -93,7 +95,7 @@ def _last_quiet_steps(subject: Subject, state: State, logic: Logic) -> list[int]
         wishes = [(_in_cycle(expr, False, step), wanted) for expr, wanted in quiet]
         return logic.possible(wishes) == "possible"
 
-    return list(takewhile(is_quiet, [first, *turns[:_MOST_QUESTIONS], _FOR_EVER]))[-1:]
+    return max(takewhile(is_quiet, [first, *turns[:_MOST_QUESTIONS], _FOR_EVER]), default=None)
 
 
 def _is_timer(expr: Expr) -> bool:
