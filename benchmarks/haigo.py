@@ -11,9 +11,9 @@ from harness import Bench
 from mazes import MAZES, Layout
 
 import gndsl
-from gndsl.agents.fitting import as_played, fit
-from gndsl.agents.q import torch_setup
-from gndsl.agents.registry import AGENTS
+from gndsl.agents.assembly import Assembly
+from gndsl.agents.recipes import AGENTS, choose_recipe
+from gndsl.agents.values.device import torch_setup
 from gndsl.mdp.task import Task
 from gndsl.training.discovery import hads, l_cut
 from gndsl.training.episodes import PATIENCE, Episodes
@@ -40,15 +40,15 @@ def race(spec: str, maze: Layout, agent: str, table: bool, seed: int) -> dict:
     net, kind = gndsl.loads(spec), AGENTS[agent]
     plan, source = gndsl.compile(net, kind.target), Source.of(net, None, None, None)
     found = survey(source, plan)
-    settings = fit(gndsl.Settings(table=table), Task(plan, found), source)
-    task = Task(plan, as_played(found, settings))
+    recipe = choose_recipe(agent, gndsl.Settings(table=table), Task(plan, found), source)
+    task = Task(plan, recipe.as_played(found))
     with (
         torch_setup(1),
         closing(World(source, plan.space, task.interface)) as world,
         closing(World(source, plan.space, task.interface)) as judge,
     ):
-        learner = kind.learner(task, settings, world.size, seed)
-        policy = kind.policy(task, settings, judge.size)
+        learner = Assembly(recipe, task, world.size, seed).learner()
+        policy = Assembly(recipe, task, judge.size).actor()
         runner = Episodes(world, task, learner, training_seeds(seed), PATIENCE)
         first, streak, due = MOST_FRAMES, [], FIRST_LOOK
         paid = MOST_FRAMES

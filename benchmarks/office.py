@@ -9,8 +9,8 @@ from harness import Bench
 from peers import pycrm_office
 
 import gndsl
-from gndsl.agents.fitting import as_played, fit
-from gndsl.agents.qrm import QRMLearner, QRMPolicy
+from gndsl.agents.assembly import Assembly
+from gndsl.agents.recipes import choose_recipe
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import PATIENCE, Episodes
 from gndsl.training.evaluation import evaluate
@@ -48,15 +48,15 @@ def race(machine, least: int, seed: int) -> dict:
     """`gndsl train`'s learner and settings, checked more often. The clock stops for each check."""
     source = Source("office")
     found = survey(source, machine)
-    settings = fit(gndsl.Settings(), Task(machine, found), source)
-    task = Task(machine, as_played(found, settings))
+    recipe = choose_recipe("qrm", gndsl.Settings(), Task(machine, found), source)
+    task = Task(machine, recipe.as_played(found))
     brief = Source("office", {"max_steps": least})
     with (
         closing(World(source, machine.space, task.interface)) as world,
         closing(World(brief, machine.space, task.interface)) as judge,
     ):
-        learner = QRMLearner(task, settings, world.size, seed)
-        policy = QRMPolicy(task, settings, judge.size)
+        learner = Assembly(recipe, task, world.size, seed).learner()
+        policy = Assembly(recipe, task, judge.size).actor()
         runner = Episodes(world, task, learner, training_seeds(seed), PATIENCE)
         seconds, reached = 0.0, False
         while not reached and runner.frames < MOST_FRAMES:

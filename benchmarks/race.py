@@ -8,7 +8,7 @@ from statistics import fmean
 from peers import ppo
 
 import gndsl
-from gndsl.agents.q import torch_setup
+from gndsl.agents.values.device import torch_setup
 from gndsl.mdp.product import Ending
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episodes

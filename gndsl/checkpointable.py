@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,18 @@ from numpy.typing import NDArray
 Arrays = dict[str, NDArray[Any]]
 
 
-class Checkpointable:
-    """`saved` names the attributes that change: arrays, numbers, generators and other parts."""
+def keyed(*same: str, **attributes: str) -> Mapping[str, str]:
+    """Attributes by their keys in a checkpoint. Those in `same` are spelled as their keys are.
 
-    saved: ClassVar[tuple[str, ...]] = ()
+    Keys are part of the run format, and attributes are not: to rename one, write `key="name"`.
+    """
+    return {key: key for key in same} | attributes
+
+
+class Checkpointable:
+    """`saved` lists the attributes that change: arrays, numbers, generators and other parts."""
+
+    saved: Mapping[str, str] | tuple[str, ...] = ()
 
     def state(self) -> Arrays:
         """The part as flat named arrays, ready for a safetensors file."""
@@ -36,10 +44,13 @@ class Checkpointable:
             elif isinstance(value, np.ndarray):
                 value[...] = state[name]
             else:
-                setattr(self, name, state[name].item())
+                setattr(self, self._attributes()[name], state[name].item())
 
     def _members(self) -> Iterator[tuple[str, Any]]:
-        return ((name, getattr(self, name)) for name in self.saved)
+        return ((key, getattr(self, name)) for key, name in self._attributes().items())
+
+    def _attributes(self) -> Mapping[str, str]:
+        return self.saved if isinstance(self.saved, Mapping) else {key: key for key in self.saved}
 
 
 class SlotCheckpointable(Checkpointable):
@@ -48,13 +59,13 @@ class SlotCheckpointable(Checkpointable):
     Its state holds only what is filled, and without copying: write it out before the next step.
     """
 
-    by_slot: ClassVar[tuple[str, ...]] = ()
+    by_slot: Mapping[str, str]
 
     def slots_used(self) -> int:
         raise NotImplementedError
 
     def _slot_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in self.by_slot}
+        return {key: getattr(self, name) for key, name in self.by_slot.items()}
 
     def state(self) -> Arrays:
         used = self.slots_used()

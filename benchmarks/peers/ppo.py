@@ -16,9 +16,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from gndsl.agents.base import Policy
-from gndsl.agents.encoder import Encoder, Target
+from gndsl.agents.features import layouts
+from gndsl.agents.features.scene import Target
+from gndsl.agents.features.vectors import Progress
 from gndsl.agents.settings import Settings
-from gndsl.mdp.product import Ending
+from gndsl.mdp.product import Ending, ProductState
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import PATIENCE, Episodes
 from gndsl.training.seeds import training_seeds
@@ -41,7 +43,8 @@ class Eyes:
     def __init__(self, task: Task) -> None:
         self.task = task
         skills = int(task.options.skills.max()) + 1
-        self.encoder = Encoder(task, view=Settings().view, skills=skills)
+        shown = layouts.Shown([Progress("goal", task.plan.goals)], skills=skills)
+        self.encoder = layouts.own_frame(task, shown, Settings().view, edges=True)
         self._agent = task.agent_at
 
     def __call__(self, at):
@@ -52,7 +55,7 @@ class Eyes:
         nearest = np.where(valid, np.nan_to_num(apart, nan=1e6), np.inf).argmin(axis=1)
         target = Target(options.skills[nearest], options.positions(nearest, at.rows))
         next_goals = self.task.rule.next_goals(at.progress)
-        return self.encoder(at.observation, at.film, at.rows, target, next_goals)
+        return self.encoder(at, target, next_goals)
 
 
 class _Puppet(Policy):
@@ -89,7 +92,9 @@ class Shaped(VecEnv):
             self._puppet.actions = rng.integers(actions, size=LANES)
             self._runner.step()
             seen.append(self._puppet.step.after)
-        self.eyes.encoder.calibrate(*(np.concatenate([s[i] for s in seen]) for i in (0, 1)))
+        self.eyes.encoder.calibrate(
+            ProductState._make(map(np.concatenate, zip(*seen, strict=True)))
+        )
 
     def reset(self):
         return self._seen.inputs

@@ -63,8 +63,8 @@ class Exploration(Checkpointable):
         }
 
 
-class Wandering:
-    """Takes random actions on a share `epsilon` of the steps.
+class EzGreedy:
+    """εz-greedy: takes random actions on a share `epsilon` of the steps.
 
     With `persistence` above 1, it holds each for up to that many steps, short holds being the most
     likely (Dabney et al., 2021). Where actions are forces, fresh ones would cancel each other.
@@ -80,11 +80,11 @@ class Wandering:
     def stop(self, lanes: Ints) -> None:
         self._left[lanes] = 0
 
-    def __call__(self, lanes: Ints, epsilon: Floats | float, greedy: Ints, offered: Bools) -> Ints:
-        draws, random = self._rng.random(len(lanes)), pick(self._rng, offered)
+    def choose(self, lanes: Ints, epsilon: Floats | float, greedy: Ints, mask: Bools) -> Ints:
+        draws, random = self._rng.random(len(lanes)), pick(self._rng, mask)
         if len(self._chances) == 1:
             return np.where(draws < epsilon, random, greedy)
-        holding = (self._left[lanes] > 0) & offered[np.arange(len(lanes)), self._action[lanes]]
+        holding = (self._left[lanes] > 0) & mask[np.arange(len(lanes)), self._action[lanes]]
         starting = ~holding & (draws < epsilon / (epsilon + self._mean * (1 - epsilon)))
         lengths = 1 + self._rng.choice(len(self._chances), len(lanes), p=self._chances)
         self._left[lanes] = np.where(holding, self._left[lanes], lengths * starting) - 1

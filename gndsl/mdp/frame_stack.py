@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from gndsl.worlds.interface import Interface
 
-Film = NDArray[np.uint8]  # [n, STACK, bytes of all the images], oldest first; empty if none
+FrameStack = NDArray[np.uint8]  # [n, STACK, bytes of all the images], oldest first; empty if none
 
 STACK = 4
 
 
-class Camera:
+class FrameStacker:
     """Finds the images in a world's records."""
 
     def __init__(self, interface: Interface) -> None:
@@ -22,8 +22,10 @@ class Camera:
         self._ends = np.cumsum([math.prod(shape) for shape in self._shapes], dtype=int)
         self.has_images = bool(images)
 
-    def shoot(self, observation: NDArray[np.void], at: NDArray[np.intp] | None = None) -> Film:
-        """The film of the records `at` [n, STACK]; by default, each record repeated."""
+    def gather(
+        self, observation: NDArray[np.void], at: NDArray[np.intp] | None = None
+    ) -> FrameStack:
+        """The stack of the records `at` [n, STACK]; by default, each record repeated."""
         if at is None:
             at = np.arange(len(observation)).repeat(STACK).reshape(-1, STACK)
         parts = [observation[name][at].reshape(*at.shape, -1) for name in self._names]
@@ -31,16 +33,16 @@ class Camera:
             return parts[0]
         return np.concatenate([np.zeros((*at.shape, 0), np.uint8), *parts], axis=2)
 
-    def roll(self, film: Film, observation: NDArray[np.void]) -> Film:
-        """The film one step later."""
+    def roll(self, stack: FrameStack, observation: NDArray[np.void]) -> FrameStack:
+        """The stack one step later."""
         if not self.has_images:
-            return film
-        newest = self.shoot(observation, np.arange(len(observation))[:, None])
-        return np.concatenate([film[:, 1:], newest], axis=1)
+            return stack
+        newest = self.gather(observation, np.arange(len(observation))[:, None])
+        return np.concatenate([stack[:, 1:], newest], axis=1)
 
-    def split(self, film: Film) -> list[Film]:
+    def split(self, stack: FrameStack) -> list[FrameStack]:
         """Each image's own [n, STACK, height, width, channels]."""
         if not self.has_images:
             return []
-        parts = zip(np.split(film, self._ends[:-1], axis=2), self._shapes, strict=True)
-        return [part.reshape(*film.shape[:2], *shape) for part, shape in parts]
+        parts = zip(np.split(stack, self._ends[:-1], axis=2), self._shapes, strict=True)
+        return [part.reshape(*stack.shape[:2], *shape) for part, shape in parts]

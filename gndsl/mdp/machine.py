@@ -1,5 +1,6 @@
 """A compiled reward machine or abstract MDP, stepped as the net's own rule is."""
 
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -8,7 +9,14 @@ from numpy.typing import NDArray
 
 from gndsl.mdp.product import Bools, Floats
 from gndsl_compiler.plan import Flow, Place, Scope
-from gndsl_compiler.semantics.batch import FAILED, RUNNING, SUCCEEDED, BatchRule, BatchStep
+from gndsl_compiler.semantics.batch import (
+    FAILED,
+    RUNNING,
+    SUCCEEDED,
+    BatchRule,
+    BatchStep,
+    earnings,
+)
 from gndsl_compiler.targets.automaton import Automaton, Transition
 from gndsl_compiler.targets.base import Target
 from gndsl_compiler.targets.daqn import AbstractTransition
@@ -24,8 +32,11 @@ class MachineRule(BatchRule):
 
     def __init__(self, machine: Automaton) -> None:
         shared = set(Target.model_fields) - {"target", "version"}
-        outline = GNetPlan(**{name: getattr(machine, name) for name in shared}, flow=_NO_ARCS)
-        super().__init__(outline, machine.propositions)
+        fields = {name: getattr(machine, name) for name in shared}
+        fields["goals"] = tuple(replace(goal, scope=0, after=0) for goal in machine.goals)
+        outline = GNetPlan(**fields, flow=_NO_ARCS)
+        super().__init__(outline, (*machine.propositions, *machine.amounts))
+        self._amounts = [self._evaluator.reader(one) for one in machine.amounts]
         self.machine = machine
         self.start = 0
         self._propositions = [self._evaluator.reader(one) for one in machine.propositions]
@@ -34,10 +45,15 @@ class MachineRule(BatchRule):
         self._following = np.zeros((len(machine.states), len(machine.goals)), bool)
         for index, state in enumerate(machine.states):
             self._following[index, list(state.next)] = True
-        # A state and the propositions' truth -> the next state, the reward, a flag for each goal.
+        # A state and the propositions' truth -> the next state, and what it achieves and pays.
         self._taken: dict[bytes, bytes] = {}
         self._outcome = np.dtype(
-            [("to", np.int64), ("reward", float), ("achieved", bool, (len(machine.goals),))]
+            [
+                ("to", np.int64),
+                ("reward", float),
+                ("achieved", bool, (len(machine.goals),)),
+                ("earns", np.int32, (len(machine.amounts),)),
+            ]
         )
 
     def next_goals(self, states: NDArray[Any]) -> Bools:
@@ -57,6 +73,8 @@ class MachineRule(BatchRule):
             found += self._taken[key]
         outcomes = np.frombuffer(found, self._outcome)
         to, reward = outcomes["to"].copy(), outcomes["reward"].copy()
+        if self._amounts:
+            reward += earnings(self._amounts, outcomes["earns"], rows)
         if self._extra_reward:
             reward += np.nan_to_num(self._extra_reward(rows)) * (self.statuses[states] == RUNNING)
         return BatchStep(to, outcomes["achieved"].copy(), reward, self.statuses[to])
@@ -68,6 +86,7 @@ class MachineRule(BatchRule):
             taken = self.machine.transition(state, truth.__getitem__)
             outcome["to"], outcome["reward"] = taken.to, taken.reward
             outcome["achieved"][self._goals_of(state, taken, row)] = True
+            np.add.at(outcome["earns"], np.array(taken.earns, np.intp), 1)
         return outcome.tobytes()
 
     def _goals_of(self, state: int, taken: Transition, row: Floats) -> list[int]:

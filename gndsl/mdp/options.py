@@ -19,7 +19,6 @@ class Option(NamedTuple):
     skill: int
     """Options with one predicate share a skill, so that copies of a goal learn together."""
     position: Callable[[Floats], NDArray[Any]] | None = None
-    time_limit: int | None = None
     movable: slice | None = None
     """The columns of the position, if the goal's own test reads them. Hindsight may move these."""
 
@@ -27,7 +26,7 @@ class Option(NamedTuple):
 class Options(Sequence[Option]):
     """Every goal of a plan, and last `wait`, which is valid when only events are next."""
 
-    def __init__(self, plan: Target, rule: BatchRule, time_limit: int) -> None:
+    def __init__(self, plan: Target, rule: BatchRule) -> None:
         self._rule = rule
         self._list: list[Option] = []
         skills: dict[int, int] = {}
@@ -43,9 +42,9 @@ class Options(Sequence[Option]):
                     first = rule.layout.columns[feature].start
                     movable = slice(first, first + 2)
             skill = skills.setdefault(goal.when, len(skills))
-            self._list.append(Option(goal.name, index, skill, position, time_limit, movable))
+            self._list.append(Option(goal.name, index, skill, position, movable))
         self.wait = len(self._list)
-        self._list.append(Option(None, 0, len(skills), time_limit=time_limit))
+        self._list.append(Option(None, 0, len(skills)))
         self._goals = np.array([option.goal for option in self._list])
         self._tabulate()
 
@@ -53,7 +52,6 @@ class Options(Sequence[Option]):
         self.skills = np.array([option.skill for option in self._list])
         self.keys = self.skills.copy()
         """The skills of a table, which sees no target."""
-        self.time_limits = np.array([option.time_limit or np.inf for option in self._list])
         self.movable = np.array([o.movable.start if o.movable else -1 for o in self._list])
 
     def __len__(self) -> int:
@@ -68,6 +66,11 @@ class Options(Sequence[Option]):
         valid[:, self.wait] = False
         valid[:, self.wait] = ~valid.any(axis=1)
         return valid
+
+    def only(self, progress: int) -> str | None:
+        """The name of the next goal, if there is just one."""
+        valid = np.flatnonzero(self.valid(np.array([progress])))
+        return self._list[valid[0]].name if len(valid) == 1 else None
 
     def achieved(self, goals: Bools) -> Bools:
         """[n, options] from the step rule's [n, goals]."""

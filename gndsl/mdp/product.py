@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.mdp.frame_stack import Camera, Film
+from gndsl.mdp.frame_stack import FrameStack, FrameStacker
 from gndsl.worlds.interface import Frames
 from gndsl_compiler.semantics.batch import RUNNING, SUCCEEDED, BatchRule
 
@@ -29,7 +29,7 @@ class ProductState(NamedTuple):
     rows: Floats  # [n, row width]: the features, and the history that the net reads
     action_mask: Bools  # [n, actions]
     progress: Ints  # [n] states of the step rule
-    film: Film
+    stack: FrameStack
 
     def take(self, which: Ints) -> "ProductState":
         return ProductState._make(array.take(which, axis=0) for array in self)
@@ -65,16 +65,16 @@ class Step(NamedTuple):
 class ProductMDP:
     """Applies the step rule, and then the environment's own endings."""
 
-    def __init__(self, rule: BatchRule, camera: Camera, fail_reward: float) -> None:
+    def __init__(self, rule: BatchRule, stacker: FrameStacker, fail_reward: float) -> None:
         self.rule = rule
-        self._camera = camera
+        self._stacker = stacker
         self._fail_reward = fail_reward
 
     def begin(self, frames: Frames) -> ProductState:
         rows = self.rule.first_rows(frames.features)
         progress = np.full(len(rows), self.rule.start, np.intp)
-        film = self._camera.shoot(frames.observation)
-        return ProductState(frames.observation, rows, frames.action_mask, progress, film)
+        stack = self._stacker.gather(frames.observation)
+        return ProductState(frames.observation, rows, frames.action_mask, progress, stack)
 
     def advance(
         self,
@@ -92,7 +92,7 @@ class ProductMDP:
             ending[running & truncated] = Ending.TIMED_OUT
         cut_short = running & terminated
         ending[cut_short] = Ending.TERMINATED
-        film = self._camera.roll(before.film, frames.observation)
-        after = ProductState(frames.observation, rows, frames.action_mask, outcome.state, film)
+        stack = self._stacker.roll(before.stack, frames.observation)
+        after = ProductState(frames.observation, rows, frames.action_mask, outcome.state, stack)
         reward = outcome.reward + self._fail_reward * cut_short
         return Step(after, outcome.achieved, reward, ending, terminated)

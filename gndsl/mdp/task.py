@@ -3,7 +3,7 @@
 import numpy as np
 
 from gndsl.mdp.deadlines import time_may_help
-from gndsl.mdp.frame_stack import Camera
+from gndsl.mdp.frame_stack import FrameStacker
 from gndsl.mdp.machine import MachineRule
 from gndsl.mdp.options import Options
 from gndsl.mdp.product import ProductMDP, ProductState
@@ -23,18 +23,18 @@ class Task:
     def __init__(self, plan: GNetPlan | CandidateSpace | Automaton, interface: Interface) -> None:
         self.plan = plan
         self.interface = interface
-        time_limit = round(OPTION_REACHES * interface.reach)
+        self.option_steps = round(OPTION_REACHES * interface.reach)
         extra = candidate_expressions(plan) if isinstance(plan, CandidateSpace) else []
         self.row_layout = RowLayout.of(plan, extra)
         self.rule = MachineRule(plan) if isinstance(plan, Automaton) else BatchRule(plan, extra)
         if isinstance(plan, CandidateSpace):
-            self.options: Options = WaypointOptions(plan, self.rule, self.row_layout, time_limit)
+            self.options: Options = WaypointOptions(plan, self.rule, self.row_layout)
         else:
-            self.options = Options(plan, self.rule, time_limit)
+            self.options = Options(plan, self.rule)
         self.agent_at = self.rule.function(plan.agent) if plan.agent else None
         """From rows to where the agent is, if the spec says."""
-        self.camera = Camera(interface)
-        self.mdp = ProductMDP(self.rule, self.camera, plan.rewards.fail)
+        self.stacker = FrameStacker(interface)
+        self.mdp = ProductMDP(self.rule, self.stacker, plan.rewards.fail)
         prizes = [plan.rewards.end, plan.rewards.fail, *(goal.reward for goal in plan.goals)]
         self.stake = max(map(abs, prizes)) or 1.0
         """The size of the rewards that the net is about."""

@@ -33,10 +33,8 @@ def candidate_expressions(plan: CandidateSpace) -> list[Expr]:
 class WaypointOptions(Options):
     """The net's options, and then the waypoints. `valid` and `achieved` cover the net's alone."""
 
-    def __init__(
-        self, plan: CandidateSpace, rule: BatchRule, layout: RowLayout, time_limit: int
-    ) -> None:
-        super().__init__(plan, rule, time_limit)
+    def __init__(self, plan: CandidateSpace, rule: BatchRule, layout: RowLayout) -> None:
+        super().__init__(plan, rule)
         self.first = len(self)
         own = [one for one in plan.candidates if one.goal is None]
         self.waypoints = len(own)
@@ -51,7 +49,7 @@ class WaypointOptions(Options):
         for one in own:
             skill = skills.setdefault(pattern(one.when, one.toward), newest + 1)
             newest = max(newest, skill)
-            self._list.append(Option(one.name, -1, skill, time_limit=time_limit))
+            self._list.append(Option(one.name, -1, skill))
         self._tabulate()
         self.keys[self.first :] = self[self.wait].skill + 1 + np.arange(self.waypoints)
 

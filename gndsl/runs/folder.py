@@ -7,14 +7,16 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
+from typing import Any, Literal, Self, cast, get_args
 
 from filelock import FileLock, Timeout
 
 from gndsl.agents.base import Policy
+from gndsl.agents.recipes import Recipe
 from gndsl.checkpointable import Arrays
 from gndsl.files import replace_file, sweep
 from gndsl.mdp.task import Task
+from gndsl.runs import migrations
 from gndsl.runs.manifest import FORMAT, Manifest
 from gndsl.runs.storage import (
     load_arrays,
@@ -30,9 +32,6 @@ from gndsl_compiler.targets import TARGETS, model_class
 from gndsl_compiler.targets.automaton import Automaton
 from gndsl_compiler.targets.gnet import GNetPlan
 from gndsl_compiler.targets.haigo import CandidateSpace
-
-if TYPE_CHECKING:
-    from gndsl.agents.registry import AgentKind
 
 MANIFEST, PLAN, METRICS = "run.json", "plan.json", "metrics.csv"
 CHECKPOINT = "checkpoint.safetensors"
@@ -95,7 +94,7 @@ class RunFolder:
                     f"{path} has format {fields['format']}, and this gndsl reads up to "
                     f"{FORMAT}. Upgrade gndsl."
                 )
-            manifest = Manifest.model_validate(fields)
+            manifest = Manifest.model_validate(migrations.manifest(fields))
         with reading(path / PLAN) as file:
             text = file.read_text("utf-8-sig")
             if (target := json.loads(text)["target"]) not in TARGETS:
@@ -131,14 +130,12 @@ class RunFolder:
         self.manifest = self.manifest.model_copy(update=fields)
         save_text(self.path / MANIFEST, f"{self.manifest.model_dump_json(indent=2)}\n")
 
-    def agent_kind(self) -> "AgentKind":
-        # Agents need torch, which takes longer to import than a report takes to write.
-        from gndsl.agents.registry import find_agent
-
-        kind = find_agent(self.manifest.agent)
-        if kind.target != self.plan.target:
+    def recipe(self, device: str | None = None) -> Recipe:
+        recipe = self.manifest.recipe()
+        if recipe.kind.target != self.plan.target:
             raise GndslError(f"{self.path / PLAN} is not a plan for `{self.manifest.agent}`.")
-        return kind
+        settings = recipe.settings.model_copy(update={"device": device or recipe.settings.device})
+        return recipe._replace(settings=settings)
 
     def save_weights(self, which: Weights, weights: Arrays) -> None:
         save_arrays(self._weights_file(which), weights)
@@ -155,9 +152,11 @@ class RunFolder:
         return self.path / f"{which}.safetensors"
 
     def load_policy(self, task: Task, lanes: int, which: Weights) -> Policy:
+        # Agents need torch, which takes longer to import than a report takes to write.
+        from gndsl.agents.assembly import Assembly
+
         # The machine that trained it may have had a GPU that this one lacks.
-        settings = self.manifest.settings.model_copy(update={"device": "cpu"})
-        policy = self.agent_kind().policy(task, settings, lanes)
+        policy = Assembly(self.recipe("cpu"), task, lanes).actor()
         with self.weights(which) as weights:
             policy.load_weights(weights)
         return policy

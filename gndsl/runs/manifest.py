@@ -10,11 +10,13 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 from pydantic_core import from_json
 
+from gndsl.agents.parts import Part
+from gndsl.agents.recipes import Recipe, find_agent
 from gndsl.agents.settings import Settings
 from gndsl.worlds.interface import Interface
 from gndsl_compiler.errors import GndslError
 
-FORMAT = 1
+FORMAT = 2
 PACKAGES = ("gndsl", "torch", "numpy", "gymnasium", "minigrid", "miniworld", "ai2thor")
 LAST_SEED = 2**63 - 2
 MOST_FRAMES = 10**18
@@ -43,6 +45,8 @@ class Manifest(BaseModel):
     frames: int | None = Field(ge=1, le=MOST_FRAMES)
     seconds: float | None = Field(gt=0, le=MOST_SECONDS)
     settings: Settings
+    parts: tuple[Part, ...]
+    """What the agent was built from."""
     interface: Interface
     versions: dict[str, str]
     checkpointed: bool = False
@@ -55,6 +59,9 @@ class Manifest(BaseModel):
         if path.parts[:1] != ("spec",) or ".." in path.parts:
             raise ValueError("it must be a file in the run's own `spec` folder")
         return spec
+
+    def recipe(self) -> Recipe:
+        return Recipe(find_agent(self.agent), self.settings, self.parts)
 
 
 def versions() -> dict[str, str]:

@@ -13,6 +13,8 @@ from safetensors import SafetensorError, safe_open
 
 from gndsl.checkpointable import Arrays
 from gndsl.files import replace_file, replacing
+from gndsl.runs import migrations
+from gndsl.runs.manifest import FORMAT
 from gndsl_compiler.errors import GndslError
 
 log = logging.getLogger("gndsl")
@@ -75,16 +77,19 @@ def _pending(file: Path) -> Path:
 def save_arrays(file: Path, arrays: Arrays, durable: bool = False) -> None:
     dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with writing(file), replacing(file, durable) as partial:
-        safetensors.numpy.save_file(dense, partial, {"crc32": _checksum(dense)})
+        safetensors.numpy.save_file(
+            dense, partial, {"crc32": _checksum(dense), "format": str(FORMAT)}
+        )
 
 
 def load_arrays(file: Path) -> Arrays:
     """Call it inside `reading`."""
     with safe_open(file, "numpy") as stored:
         arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
-        if (stored.metadata() or {}).get("crc32") != _checksum(arrays):
-            raise ValueError("its checksum does not match")
-    return arrays
+        notes = stored.metadata() or {}
+    if notes.get("crc32") != _checksum(arrays):
+        raise ValueError("its checksum does not match")
+    return migrations.arrays(arrays, int(notes.get("format", 1)))
 
 
 def _checksum(arrays: Arrays) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
 from gndsl.checkpointable import Arrays, Checkpointable, json_array
 from gndsl.mdp.task import Task
@@ -63,7 +64,7 @@ class Training(Checkpointable):
         if self._clock:
             self._world = ClockedWorld(self._world, self._clock, scouts=True)
             self._spare_world = ClockedWorld(self._spare_world, self._clock, scouts=False)
-        policy = folder.agent_kind().policy(task, folder.manifest.settings, self._world.size)
+        policy = Assembly(folder.recipe(), task, self._world.size).actor()
         self._validator = Validator(self._spare_world, task, policy)
         self._watch, self._events = Watch(task, self._world.size), EventLog(folder.path)
         self._metrics: list[dict[str, float]] = []
@@ -133,7 +134,7 @@ class Training(Checkpointable):
         manifest, validator = self._folder.manifest, self._validator
         budgeted = manifest.frames is not None or manifest.seconds is not None
         most_frames = manifest.frames if budgeted else FRAME_CAP
-        patience = PATIENCE * manifest.settings.aids
+        patience = PATIENCE * ("giving_up" in manifest.parts)
         if manifest.started_from and not manifest.checkpointed:
             self._save_checkpoint()  # from now on, the other run may change or go
         if self._task.interface.costs.slow:

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from gndsl.agents.base import Policy
-from gndsl.agents.q import torch_setup
+from gndsl.agents.values.device import torch_setup
 from gndsl.mdp.product import Ending
 from gndsl.mdp.task import Task
 from gndsl.runs.folder import Weights

@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gndsl.agents.fitting import as_played
-from gndsl.agents.q import torch_setup
+from gndsl.agents.values.device import torch_setup
 from gndsl.mdp.task import Task
 from gndsl.runs.contradictions import check_labeller
 from gndsl.runs.copies import data_copy
@@ -87,9 +86,9 @@ class Run:
 
     def task_in(self, found: Interface) -> Task:
         """The run's task in a world that may differ from the one it was trained in."""
-        trained, settings = self.folder.manifest.interface, self.folder.manifest.settings
+        trained, recipe = self.folder.manifest.interface, self.folder.recipe()
         # Only the agent's own view of a map is the same at every size.
-        resized = not settings.aids and found.arrays != trained.arrays
+        resized = "own_frame" not in recipe.parts and found.arrays != trained.arrays
         if resized or found.signature() != trained.signature():
             raise GndslError(
                 f"{self.path} cannot act in this environment. It was trained with "
@@ -104,7 +103,7 @@ class Run:
         }
         if all(found.always_offered):  # as under any wrapper, which hides what is idle
             learned["always_offered"] = trained.always_offered
-        return Task(self.folder.plan, as_played(found, settings).model_copy(update=learned))
+        return Task(self.folder.plan, recipe.as_played(found).model_copy(update=learned))
 
     def labeller(self, given: str | Labeller | None) -> str | Labeller | None:
         """A run names its labeller, but only the user may ask for code to be imported."""

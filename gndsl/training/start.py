@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
+from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
-from gndsl.agents.fitting import as_played, fit
-from gndsl.agents.q import choose_device, torch_setup
-from gndsl.agents.registry import AgentKind, find_agent
+from gndsl.agents.recipes import Recipe, choose_recipe, find_agent
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.agents.transfer import transfer
+from gndsl.agents.values.device import choose_device, torch_setup
 from gndsl.files import path_text
 from gndsl.mdp.task import Task
 from gndsl.runs import contradictions
@@ -103,10 +103,11 @@ def train(
     with placed_in(net), torch_setup(settings.threads), signals.listening():
         with signals.impatiently():
             interface = survey(source, plan)
-        settings = fit(settings, Task(plan, interface), source)
-        task = Task(plan, as_played(interface, settings))
-        learner = _new_learner(task, kind, settings, choices["seed"], origin)
-        fields = choices | budget | {"settings": settings, "interface": task.interface}
+        recipe = choose_recipe(choices["agent"], settings, Task(plan, interface), source)
+        task = Task(plan, recipe.as_played(interface))
+        learner = _new_learner(task, recipe, choices["seed"], origin)
+        fields = choices | budget | {"interface": task.interface}
+        fields |= {"settings": recipe.settings, "parts": recipe.parts}
         folder = _create(path, net, plan, source, fields)
         with folder.locked():
             training = Training(folder, source, learner, task, on_progress, signals)
@@ -135,16 +136,13 @@ def _create(
     return RunFolder.create(path, manifest, plan, copies)
 
 
-def _new_learner(
-    task: Task, kind: AgentKind, settings: Settings, seed: int, origin: Path | None
-) -> Learner:
-    learner = kind.learner(task, settings, task.interface.lanes, seed)
+def _new_learner(task: Task, recipe: Recipe, seed: int, origin: Path | None) -> Learner:
+    learner = Assembly(recipe, task, task.interface.lanes, seed).learner()
     if origin is not None:
         old = RunFolder.open(origin)
         with old.weights("best") as weights:
-            transfer(
-                learner, Task(old.plan, old.manifest.interface), old.manifest.settings, weights
-            )
+            theirs = Task(old.plan, old.manifest.interface)
+            transfer(learner, recipe, theirs, old.recipe("cpu"), weights)
     return learner
 
 
@@ -179,8 +177,8 @@ def _resume(
                 )
             contradictions.check_labeller(folder, source.labeller, refuse=True)
             task = Task(folder.plan, trained.model_copy(update={"isolated": found.isolated}))
-            learner = _new_learner(task, folder.agent_kind(), settings, manifest.seed, origin)
             folder.manifest = manifest.model_copy(update={"settings": settings})
+            learner = _new_learner(task, folder.recipe(), manifest.seed, origin)
             training = Training(folder, source, learner, task, report, signals)
             training.resume()
             if budget["frames"] and budget["frames"] < training.frames:

@@ -3,9 +3,10 @@
 import numpy as np
 
 import gndsl
-from gndsl.agents.fitting import as_played, fit
-from gndsl.agents.q import torch_setup
-from gndsl.agents.registry import AGENTS
+from gndsl.agents.assembly import Assembly
+from gndsl.agents.hierarchical import SelectorTrainer
+from gndsl.agents.recipes import AGENTS, choose_recipe
+from gndsl.agents.values.device import torch_setup
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episodes
 from gndsl.worlds.registry import Source
@@ -14,12 +15,13 @@ from gndsl.worlds.world import World
 
 
 def prepare(spec, env, agent, seed=0, **settings):
-    kind, source = AGENTS[agent], Source(env)
-    plan = gndsl.compile(gndsl.loads(spec), kind.target)
-    found = survey(source, plan)
-    settings = fit(gndsl.Settings(**{"replay_megabytes": 2, **settings}), Task(plan, found), source)
-    task = Task(plan, as_played(found, settings))
-    return kind.learner(task, settings, task.interface.lanes, seed), source
+    source, plan = Source(env), gndsl.compile(gndsl.loads(spec), AGENTS[agent].target)
+    found, settings = survey(source, plan), gndsl.Settings(**{"replay_megabytes": 2, **settings})
+    recipe = choose_recipe(agent, settings, Task(plan, found), source)
+    task = Task(plan, recipe.as_played(found))
+    learner = Assembly(recipe, task, task.interface.lanes, seed).learner()
+    learner.recipe = recipe
+    return learner, source
 
 
 def play(learner, source, steps):
@@ -32,11 +34,29 @@ def play(learner, source, steps):
     return runner
 
 
+def follow(learner, actions):
+    script = iter(actions)
+    learner._random.choose = lambda *_: np.array([next(script)])
+
+
 def scripted(spec, env, agent, actions, **settings):
     """A learner that has taken these actions in one lane, and has not learned."""
     settings = {"lanes": 1, "table": False, "warm_up": 10**6, "hidden": 8, **settings}
     learner, source = prepare(spec, env, agent, **settings)
-    script = iter(actions)
-    learner._choose = lambda *_: np.array([next(script)])
+    follow(learner, actions)
     play(learner, source, len(actions))
     return learner
+
+
+def policy(learner):
+    return learner.actor.policy
+
+
+def trainer(learner, kind):
+    return next(one for one in learner.trainers if isinstance(one, kind))
+
+
+def stored_options(learner, n):
+    """Transitions for the selector."""
+    selecting = trainer(learner, SelectorTrainer)
+    return selecting.transitions(*selecting.log.draw(learner.experience.rng, n))

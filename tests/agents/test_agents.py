@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 import gndsl
 from gndsl_compiler.resources import bundled
-from tests.agents.scripts import play, prepare
+from tests.agents.scripts import play, policy, prepare
 from tests.support.toys import THERE_AND_BACK, Corridor, corridor
 
 LIGHT = {"hidden": 32, "batch": 64, "frames_per_update": 32, "warm_up": 512}
@@ -79,8 +79,8 @@ def test_the_baselines_are_shown_positions_and_no_flags():
 
         def shown(at, learner=learner, agent=agent):
             if agent == "qrm":
-                return learner.values.encode(at).inputs
-            return learner.controller._encode(at, np.zeros(1, int)).inputs
+                return policy(learner).values.encode(at).inputs
+            return policy(learner).controller.encode(at, np.zeros(1, int)).inputs
 
         noticed[agent] = set()
         for feature in ("green_open", "exit"):
@@ -95,7 +95,7 @@ def test_daqn_chooses_by_progress_alone():
     learner, source = prepare(CHOICE, corridor, "daqn", table=False, warm_up=10**6)
     now = play(learner, source, 20).now
     assert len(np.unique(now.observation)) > 1
-    scores = learner.selector.q.scores(learner.selector.encode(now))
+    scores = policy(learner).selector.q.scores(policy(learner).selector.encode(now))
     assert (scores == scores[0]).all()
     assert scores[0, 1] > scores[0, 0] > 0
 

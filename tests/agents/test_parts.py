@@ -6,35 +6,25 @@ import torch
 from gymnasium import spaces
 
 from gndsl import Settings
-from gndsl.agents.encoder import Encoder, Target
-from gndsl.agents.gnet import GNetLearner
-from gndsl.agents.networks import Duelling
-from gndsl.agents.q import torch_setup
-from gndsl.training.episodes import Episodes
-from gndsl.worlds.world import World
+from gndsl.agents.features import layouts
+from gndsl.agents.features.scene import Target
+from gndsl.agents.values.modules import Duelling
 from gndsl_compiler.resources import bundled
-from tests.support.toys import Drawn, make_task
-
-
-def run(task, source, learner, steps):
-    world = World(source, task.plan.space, task.interface)
-    runner = Episodes(world, task, learner, range(10**6), 12)
-    with torch_setup(1):
-        for _ in range(steps):
-            runner.step()
-    return runner
+from tests.agents.scripts import play, prepare
+from tests.support.toys import Drawn
 
 
 def test_a_restored_learner_goes_on_exactly_as_the_saved_one():
     spec = (bundled("examples") / "two_keys.gnet").read_text()
-    settings = Settings(replay_megabytes=1, selector_warm_up=0, hidden=16, batch=16)
-    (task, source), (other_task, _) = make_task(spec, "two-keys"), make_task(spec, "two-keys")
-    saved, restored = GNetLearner(task, settings, 64, 1), GNetLearner(other_task, settings, 64, 2)
-    run(task, source, saved, 60)
+    settings = {"selector_warm_up": 0, "hidden": 16, "batch": 16}
+    (saved, source), (restored, _) = (
+        prepare(spec, "two-keys", "gnet", seed, **settings) for seed in (1, 2)
+    )
+    play(saved, source, 60)
     restored.restore(safetensors.numpy.load(safetensors.numpy.save(saved.state())))
     before = saved.weights()
-    run(task, source, saved, 30)
-    run(other_task, source, restored, 30)
+    play(saved, source, 30)
+    play(restored, source, 30)
     for name, weights in saved.weights().items():
         assert np.array_equal(weights, restored.weights()[name]), name
     for level in ("controller", "selector"):
@@ -56,13 +46,13 @@ def test_a_turned_level_looks_the_same_to_the_agent():
     ]
     encoded = []
     for level in levels:
-        task, source = make_task(spec, level)
-        at = run(task, source, GNetLearner(task, Settings(replay_megabytes=1), 64), 0).now
+        learner, source = prepare(spec, level, "gnet")
+        task, at = learner.task, play(learner, source, 0).now
         first = np.zeros(64, int)
         target = Target(first, task.options.positions(first, at.rows))
-        encoder = Encoder(task, view=2, skills=1)
-        inputs = encoder(at.observation, at.film, at.rows, target, None).inputs[0]
-        encoded.append(inputs[len(encoder.centre) :])  # all but the world's own coordinates
+        encoder = layouts.own_frame(task, layouts.Shown([], skills=1), view=2, edges=True)
+        inputs = encoder(at, target).inputs[0]
+        encoded.append(inputs[len(encoder.numbers.names) :])  # all but the world's own coordinates
     assert encoded[0] == pytest.approx(encoded[1], abs=1e-5)
     assert np.count_nonzero(encoded[0]) > 30
 
@@ -83,13 +73,14 @@ class Clock(gymnasium.Env):
 
 
 def test_replay_holds_each_image_once_and_stacks_within_an_episode():
-    task, source = make_task("net N\ngoal A when false\nstart -> A -> end", Clock)
-    learner = GNetLearner(task, Settings(replay_megabytes=2, warm_up=10**6), 64)
-    runner = run(task, source, learner, 14)
-    assert runner.now.film[0, :, 0].tolist() == [0, 0, 1, 2]
-    replay = learner.replay
+    learner, source = prepare(
+        "net N\ngoal A when false\nstart -> A -> end", Clock, "gnet", warm_up=10**6
+    )
+    runner = play(learner, source, 14)
+    assert runner.now.stack[0, :, 0].tolist() == [0, 0, 1, 2]
+    replay = learner.experience.replay
     assert sum(array.nbytes for array in replay.frames) < 1.1 * replay.slots * 16 * 16 * 3
-    films = replay.situations(*replay.draw(learner.rng, 300)).film[:, :, 0].astype(int)
+    films = replay.states(*replay.draw(learner.experience.rng, 300)).stack[:, :, 0].astype(int)
     assert (films == np.maximum(films[:, -1:] + np.arange(-3, 1), 0)).all()
 
 

@@ -8,8 +8,10 @@ from gymnasium import spaces
 from minigrid.core.actions import Actions
 
 import gndsl
-from gndsl.agents.networks import Grid, Residual
-from tests.agents.scripts import play, prepare, scripted
+from gndsl.agents.controller import ControllerTrainer
+from gndsl.agents.hierarchical import SelectorTrainer
+from gndsl.agents.values.modules import Grid, Residual
+from tests.agents.scripts import play, policy, prepare, scripted, stored_options, trainer
 from tests.support.toys import THERE_AND_BACK, Drawn, corridor
 
 SPEC = """
@@ -66,58 +68,63 @@ def test_the_observation_picks_the_settings_and_the_network(spec, env, eye, expe
     s = learner.settings
     found = s.warm_up, s.polyak, s.target_period, s.replay_frames, s.attempts, s.epsilon_max
     assert found == expected
-    network = learner.controller.q._online
-    assert (type(network.eyes[0]), network.first.out_features) == (eye, 512)
-    rates = [level.q._settings.learning_rate for level in (learner.controller, learner.selector)]
+    network = policy(learner).controller.q.online
+    assert (type(network.image_encoders[0]), network.first.out_features) == (eye, 512)
+    rates = [
+        level.q.settings.learning_rate
+        for level in (policy(learner).controller, policy(learner).selector)
+    ]
     assert rates == [1e-4, 1e-3]
 
 
 def test_the_low_level_learns_once_a_step_and_the_high_level_once_an_option():
     learner, source = prepare(SPEC, level, "gnet", **SMALL, selector_warm_up=0)
     play(learner, source, 61)
-    assert learner.controller.q.updates == 240
-    assert 0 <= learner.log.options - learner.selector.q.updates < 8 < learner.log.options
+    assert policy(learner).controller.q.updates == 240
+    options = trainer(learner, SelectorTrainer).log.options
+    assert 0 <= options - policy(learner).selector.q.updates < 8 < options
 
 
 def test_the_target_is_copied_on_its_period():
     learner, source = prepare(THERE_AND_BACK, pictured(3), "qrm", **SMALL, target_period=20)
-    q = learner.values.q
+    q = policy(learner).values.q
     for steps, updates, same in [(5, 16, False), (1, 20, True), (1, 24, False)]:
         play(learner, source, steps)
         assert (q.updates, torch.equal(q._live[-1], q._lagging[-1])) == (updates, same)
 
 
 def test_gradients_are_clipped():
-    q = walked().controller.q
-    q._descend([torch.full_like(weights, 100) for weights in q._live])
+    q = policy(walked()).controller.q
+    q._step([torch.full_like(weights, 100) for weights in q._live])
     assert torch.nn.utils.get_total_norm(q._momentum).item() == pytest.approx(0.1, rel=1e-3)
 
 
 def test_only_the_pursued_goal_is_taught_and_hindsight_takes_the_options_last_state():
     learner = walked()
-    learner.replay.frames.rows[:, learner.task.rule.layout.columns["exit"].start] = 99
-    told = learner.controller.sample(learner.replay, learner.rng, 500, learner.log.ends)
+    learner.experience.replay.frames.rows[:, learner.task.rule.layout.columns["exit"].start] = 99
+    training = trainer(learner, ControllerTrainer)
+    told = training.relabeller.sample(500)
     before, options = told[:2]
     assert len({*zip(before.rows[:, 0], options, strict=True)}) == 5
     to_exit = options == 2
     targets = learner.task.options.positions(options, before.rows)[to_exit, 0]
     assert set(targets) == {99, 6}
     assert 0.4 < (targets == 6).mean() < 0.6
-    lesson = learner.controller.lesson(told)
+    lesson = training.transitions(told)
     assert set(lesson.reward[to_exit][targets == 99]) == {0}
     assert set(told[3].after.rows[to_exit & (lesson.reward == 1), 0]) == {6}
 
 
 def test_the_high_level_gets_one_tuple_an_option_with_the_goal_reached_and_the_score():
     learner = walked()
-    lesson = learner.log.lesson(learner.selector, learner.rng, 100)
+    lesson = stored_options(learner, 100)
     taught = np.unique(np.stack([lesson.choice, lesson.reward, lesson.discount], axis=1), axis=0)
     score = 1 - 0.9 * 5 / 10
     assert taught == pytest.approx(np.array([[1, 0, 0.99**2], [2, 0.99**2 * score, 0]]))
 
 
 def test_daqn_counts_an_option_as_one_step():
-    table = walked("daqn").selector.q.weights()["values"]
+    table = policy(walked("daqn")).selector.q.weights()["values"]
     assert table[1, 1] == pytest.approx(0.9 * table[2].max()) != 0
 
 

@@ -7,7 +7,7 @@ import gndsl
 from gndsl.mdp.machine import MachineRule
 from gndsl_compiler.resources import bundled
 from gndsl_compiler.semantics.batch import BatchRule
-from tests.agents.scripts import play, prepare, scripted
+from tests.agents.scripts import play, policy, prepare, scripted
 from tests.support.toys import THERE_AND_BACK, corridor
 
 LEFT, RIGHT = 0, 1
@@ -19,9 +19,9 @@ def last_step(spec, actions, ends_at=None, **settings):
     """(reward, discount) of the script's last step, for each running state of the machine."""
     env = lambda: corridor(ends_at=ends_at)  # noqa: E731
     agent = scripted(spec, env, "qrm", actions, **SETTINGS, **settings)
-    states = agent.values.running
+    states = policy(agent).values.running
     lanes = np.zeros(len(states), int)
-    lesson = agent.retell(lanes, lanes + len(actions) - 1, states)
+    lesson = agent.trainers[0].transitions(lanes, lanes + len(actions) - 1, states)
     return np.stack([lesson.reward, lesson.discount], axis=1)
 
 
@@ -46,7 +46,11 @@ def test_a_time_out_keeps_the_potential_at_the_learners_discount():
 def test_shaping_adds_nothing_to_an_episodes_return():
     agent = scripted(THERE_AND_BACK, corridor, "qrm", [RIGHT] * 3 + [LEFT] * 6, **SETTINGS)
     times = np.arange(9)
-    rewards = agent.retell(0 * times, times, agent.replay.frames.progress[times]).reward
+    rewards = (
+        agent.trainers[0]
+        .transitions(0 * times, times, agent.experience.replay.frames.progress[times])
+        .reward
+    )
     assert rewards[2] == pytest.approx(0.45)
     assert rewards @ 0.9**times == pytest.approx(0.9**8)
 
@@ -64,9 +68,11 @@ def test_a_state_that_was_never_entered_is_learned(table):
     settings = {"table": table, "hidden": 32, "batch": 64, "warm_up": 256, "epsilon_max": 1}
     agent, source = prepare(spec, corridor, "qrm", **settings)
     now = play(agent, source, 100).now
-    assert not agent.replay.frames.progress.any()
+    assert not agent.experience.replay.frames.progress.any()
     now = now._replace(progress=now.progress + 1)
-    assert (agent.values.q.scores(agent.values.encode(now)).argmax(axis=1) == LEFT).mean() > 0.8
+    assert (
+        policy(agent).values.q.scores(policy(agent).values.encode(now)).argmax(axis=1) == LEFT
+    ).mean() > 0.8
 
 
 def test_large_and_negative_rewards_are_not_clamped(tmp_path):

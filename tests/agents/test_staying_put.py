@@ -6,11 +6,13 @@ import pytest
 from gymnasium import spaces
 
 import gndsl
-from gndsl.agents.detours import Detours
+from gndsl.agents.wrappers.detours import Detours
+from gndsl.agents.wrappers.revisits import RevisitPenalty
 from gndsl.mdp.deadlines import time_may_help
 from gndsl.training.evaluation import Evaluation
 from gndsl.training.validation import Validator
 from tests.agents.scripts import prepare, scripted
+from tests.agents.test_getting_about import pursuing
 
 LEFT, STAY, RIGHT = range(3)
 HEAD = "net N\nspace { agent, home: point\nat_home, bus: bool }\n"
@@ -74,15 +76,16 @@ def test_validation_sits_out_a_long_wait(tmp_path):
 def test_a_net_that_reads_steps_may_stand_still(agent, when, hurried):
     spec = f"{HEAD}goal A when {when} toward home\nstart -> A -> end"
     learner, _ = prepare(spec, street(), agent, table=False)
-    assert bool(learner._revisit_penalty) == hurried
-    assert agent == "qrm" or bool(learner._detours) == hurried
+    kinds = {type(wrapper) for wrapper in learner.actor.wrappers}
+    assert (RevisitPenalty in kinds) == hurried
+    assert agent == "qrm" or (Detours in kinds) == hurried
 
 
 def test_no_detour_begins_at_the_target():
     learner = scripted(GO_HOME, street(), "gnet", [RIGHT])
     detours, lane = Detours(learner.task, 1, patience=2), np.zeros(1, np.intp)
-    now = learner.replay.situations(lane, lane + 1)
-    found = [detours.points(lane, now, lane) for _ in range(10)]
+    now = learner.experience.replay.states(lane, lane + 1)
+    found = [detours.redirect(pursuing(learner.task), lane, now) for _ in range(10)]
     assert all(points is None or np.isnan(points).all() for points in found)
 
 

@@ -5,10 +5,11 @@ import pytest
 import safetensors.numpy
 
 import gndsl
-from gndsl.agents.critic import MOST_TRUST, Critic
+from gndsl.agents.haigo.critic import MOST_TRUST, Critic
+from gndsl.agents.hierarchical import SelectorTrainer
 from gndsl_compiler.resources import bundled
 from gndsl_compiler.targets.haigo import SubGoal
-from tests.agents.scripts import play, prepare, scripted
+from tests.agents.scripts import follow, play, policy, prepare, scripted, trainer
 from tests.support.toys import THERE_AND_BACK, corridor
 
 LINE = """
@@ -65,8 +66,8 @@ def test_families_agree_with_the_step_rule():
 
 
 def offered(learner):
-    now = learner.replay.situations(np.zeros(1, int), learner.replay.written - 1)
-    choices = learner._choices(np.zeros(1, int), now)[0]
+    now = learner.experience.replay.states(np.zeros(1, int), learner.experience.replay.written - 1)
+    choices = policy(learner).menu.choices(np.zeros(1, int), now)[0]
     return [option.name for option, on in zip(learner.task.options, choices, strict=True) if on]
 
 
@@ -80,8 +81,8 @@ def test_a_waypoint_is_offered_until_it_has_held_and_again_once_the_net_moves():
 def test_the_selector_chooses_again_after_n_steps_and_gives_the_waypoint_up():
     learner, source = prepare(LINE, corridor, "hdqn", lanes=1, option_steps=2)
     far = [option.name for option in learner.task.options].index("At[0]")
-    learner._select = lambda *_: np.array([far])
-    learner._choose = lambda *_: np.ones(1, int)
+    trainer(learner, SelectorTrainer)._explore = lambda *_: np.array([far])
+    follow(learner, [1, 1])
     runner = play(learner, source, 1)
     assert learner.goal(0) == "At[0]"
     runner.step()
@@ -91,7 +92,7 @@ def test_the_selector_chooses_again_after_n_steps_and_gives_the_waypoint_up():
 
 def test_the_filter_never_stops_the_net():
     learner, source = prepare(THERE_AND_BACK, corridor, "haigo", lanes=1)
-    learner.critic.shift[:], learner.critic.episodes = -50, 10**6
+    policy(learner).menu.critic.shift[:], policy(learner).menu.critic.episodes = -50, 10**6
     play(learner, source, 1)
     assert all(offered(learner) == ["Right"] for _ in range(20))
 
@@ -128,7 +129,7 @@ def test_a_restored_learner_goes_on_exactly_as_the_saved_one(agent, table):
         prepare(LINE, corridor, agent, seed=seed, critic_window=16, **settings) for seed in (1, 2)
     )
     play(saved, source, 60)
-    assert agent == "hdqn" or saved.critic.episodes
+    assert agent == "hdqn" or policy(saved).menu.critic.episodes
     restored.restore(safetensors.numpy.load(safetensors.numpy.save(saved.state())))
     for learner in (saved, restored):
         play(learner, source, 60)
@@ -141,7 +142,7 @@ def test_it_learns_in_the_kitchen(settings):
     spec = (bundled("examples") / "kitchen_confusing.gnet").read_text()
     learner, source = prepare(spec, "kitchen", "haigo", lanes=8, hidden=16, **settings)
     play(learner, source, 80 if not settings else 12)
-    assert learner.controller.q.updates
+    assert policy(learner).controller.q.updates
     assert np.isfinite(learner.weights()["map.places"]).all()
 
 

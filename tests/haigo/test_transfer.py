@@ -6,7 +6,7 @@ import pytest
 import gndsl
 from gndsl.agents.transfer import transfer
 from gndsl_compiler.resources import bundled
-from tests.agents.scripts import play, prepare
+from tests.agents.scripts import play, policy, prepare
 from tests.support.toys import THERE_AND_BACK, corridor
 
 TWO_KEYS = (bundled("examples") / "two_keys.gnet").read_text()
@@ -35,14 +35,14 @@ candidate New when agent == (1, 9)
 
 def start_from(old, spec, env, agent, **settings):
     new, source = prepare(spec, env, agent, seed=7, **settings)
-    transfer(new, old.task, old.settings, old.weights())
+    transfer(new, new.recipe, old.task, old.recipe, old.weights())
     return new, source
 
 
 def scores(learner, source, option):
     now = play(learner, source, 0).now
     index = [one.name for one in learner.task.options].index(option)
-    return learner.controller.scores(now, np.full(len(now.rows), index))
+    return policy(learner).controller.scores(now, np.full(len(now.rows), index))
 
 
 def shuffled(spec):
@@ -61,20 +61,21 @@ def test_the_order_of_features_and_goals_does_not_matter(agent, aids):
     settings = {"aids": aids, "hidden": 16, "lanes": 4}
     old, source = prepare(TWO_KEYS, "two-keys", agent, **settings)
     new, _ = start_from(old, shuffled(TWO_KEYS), "two-keys", agent, **settings)
-    assert len(new.controller.encoder.names()) == new.controller.width
     for goal in ("GreenKey", "YellowDoor", "Exit"):
         np.testing.assert_allclose(scores(new, source, goal), scores(old, source, goal), atol=1e-5)
 
 
 def test_a_network_follows_facts_and_tests_through_new_names():
     old, source = prepare(MAZE, "maze", "haigo", table=False, hidden=16)
-    old.controller.encoder.centre += 1
+    policy(old).controller.encoder.numbers.centre += 1
     new, _ = start_from(old, RENAMED, "maze", "hdqn", table=False, hidden=16)
     for was, name in [("Exit", "Leave"), ("B", "Second")]:
         np.testing.assert_allclose(scores(new, source, name), scores(old, source, was), atol=1e-5)
     play(new, source, 40)
     assert new.frames_learned
-    np.testing.assert_equal(new.controller.encoder.centre, old.controller.encoder.centre)
+    np.testing.assert_equal(
+        policy(new).controller.encoder.numbers.centre, policy(old).controller.encoder.numbers.centre
+    )
 
 
 def test_a_table_goes_straight_to_a_goal_that_it_knows():
@@ -106,10 +107,6 @@ def test_a_table_unlearns_a_layout_that_has_changed():
         (MAZE, "maze", "qrm", {}, "no low-level policy"),
         (MAZE, "maze", "gnet", {"table": False}, "`table` is true, and here it is false"),
         (MAZE.replace("point }", 'point, x: int from "obs[0]" }'), "maze", "gnet", {}, "`x`"),
-        (
-            MAZE.replace("Exit", "Far").replace("== exit", "== (1, 9)"),
-            *("maze", "gnet", {}, "none of this spec's goals"),
-        ),
     ],
 )
 def test_it_says_why_two_runs_do_not_fit(spec, env, agent, settings, cause):

@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from gndsl.agents.q import choose_device
-from gndsl.agents.registry import find_agent
+from gndsl.agents.recipes import find_agent
 from gndsl.agents.settings import Settings, make_settings
+from gndsl.agents.values.device import choose_device
 from gndsl.extras import MissingExtraError
 from gndsl.runs.copies import data_digests
 from gndsl.runs.fingerprints import describe, digest

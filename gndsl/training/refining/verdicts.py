@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gndsl.agents.critic import Critic
+from gndsl.agents.haigo.critic import Critic
 from gndsl.checkpointable import under
 from gndsl.mdp.product import Floats
 from gndsl.runs.folder import RunFolder

@@ -6,6 +6,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from gndsl.agents.base import Scores, ScoringPolicy
+from gndsl.agents.wrappers.base import Wrapper
 from gndsl.mdp.product import Ints, ProductState
 from gndsl.mdp.task import Task
 
@@ -15,7 +17,7 @@ SECTORS = 16
 _MOST_STATES = 4096
 
 
-class Revisits:
+class RevisitPenalty(Wrapper):
     """Counts what each lane has already done in each state since it last made progress.
 
     Where the world is repeatable, an action that led back to the same state will do so again.
@@ -26,7 +28,9 @@ class Revisits:
     left out.
     """
 
-    def __init__(self, task: Task, lanes: int) -> None:
+    def __init__(self, task: Task, lanes: int, steps: float) -> None:
+        """Each try costs an action as much as this many wasted `steps`."""
+        self._steps = steps
         self._actions = len(task.interface.actions)
         kinds = {name: array.kind for name, array in task.interface.arrays.items()}
         self._poses = [name for name in kinds if kinds[name] == "pose"]
@@ -43,6 +47,13 @@ class Revisits:
     def forget(self, lanes: Ints) -> None:
         for lane in lanes.tolist():
             self._tried[lane].clear()
+
+    def adjust(
+        self, policy: ScoringPolicy, lanes: Ints, now: ProductState, scores: Scores
+    ) -> Scores:
+        tries = self.counts(lanes, now) * np.reshape(policy.hurried(lanes), (-1, 1))
+        adjusted: Scores = scores - np.float32(self._steps * policy.step_cost) * tries
+        return adjusted
 
     def counts(self, lanes: Ints, now: ProductState) -> NDArray[np.uint8]:
         """[n, actions]. Call `chose` next."""

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from gndsl.agents.base import ScoringPolicy
+from gndsl.agents.wrappers.base import Wrapper
 from gndsl.mdp.product import Floats, Ints, ProductState
 from gndsl.mdp.task import Task
 
@@ -19,7 +21,7 @@ FIRST_TURN = 2.0
 NEXT_TURN = math.pi * (3 - math.sqrt(5))  # the golden angle, so that no direction comes twice
 
 
-class Detours:
+class Detours(Wrapper):
     """Where a way is blocked, the way round may first lead far from the target.
 
     Values rarely show that for a layout that they have seldom met, and the agent paces before
@@ -41,8 +43,9 @@ class Detours:
     def _start_afresh(self, lanes: Ints) -> None:
         self._trodden[lanes], self._stalled[lanes], self._points[lanes] = False, 0, np.nan
 
-    def points(self, lanes: Ints, now: ProductState, options: Ints) -> Floats | None:
-        """[n, 2]: where each lane goes in place of its target, or NaN. Call it once a step."""
+    def redirect(self, policy: ScoringPolicy, lanes: Ints, now: ProductState) -> Floats | None:
+        if not policy.can_roam:
+            return None
         interface = self._task.interface
         pairs = np.nan_to_num(self._agent(now.rows)[:, :2])
         cells = lanes, *(pairs // (CELL_STEPS * interface.stride) % CELLS).astype(np.intp).T
@@ -57,7 +60,7 @@ class Detours:
         arrived = np.abs(self._points[lanes] - here) < CELL_STEPS * interface.stride
         self._start_afresh(lanes[arrived | (away & (stalled >= GIVE_UP * self._patience))])
         if len(stuck):
-            targets = self._task.options.positions(options[stuck], now.rows[stuck]) @ (1, 1j)
+            targets = policy.targets(lanes[stuck], now.rows[stuck]) @ (1, 1j)
             # An agent that is at its target may be waiting or working there.
             targets[np.abs(targets - here[stuck]) < AT_TARGET_STEPS * interface.stride] = np.nan
             self._start_afresh(lanes[stuck])

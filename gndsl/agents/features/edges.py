@@ -1,46 +1,42 @@
 """The circles that a spec draws round landmarks, as with `near(agent, box, 1.5)`."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from numpy.typing import NDArray
 
-from gndsl.mdp.product import Bools
+from gndsl.agents.features.block import Block, Columns
+from gndsl.agents.features.scene import Scene, Values
 from gndsl.mdp.task import Task
 from gndsl_compiler.plan import Expr, walk
 
-MOST_ZONES = 16
+MOST_CIRCLES = 16
 EMPHASIS = 1.5
 FADE_STEPS = 2
 PARTS = ("edge", "edge ahead", "edge aside", "entered by a step")
 
 
-class Zones:
+class Edges(Block):
     """A sense of each circle's edge.
 
     Whether one step crosses it can decide an episode, and a landmark's offset hardly shows that.
     """
 
-    def __init__(self, task: Task, landmarks: Sequence[int]) -> None:
-        """`landmarks` has the first column of each, in the order of their offsets."""
-        columns = task.rule.layout.columns
-        order = {
-            name: landmarks.index(c.start) for name, c in columns.items() if c.start in landmarks
-        }
+    def __init__(self, task: Task, columns: Columns) -> None:
+        landmarks, spans = columns.landmarks, task.rule.layout.columns
+        order = {n: landmarks.index(c.start) for n, c in spans.items() if c.start in landmarks}
         parts = (part for predicate in task.plan.predicates for part in walk(predicate))
         circles = filter(None, (_circle(part, task.plan.agent) for part in parts))
-        found = sorted({(order[name], r) for name, r in circles if name in order})[:MOST_ZONES]
-        self.landmarks = [landmark for landmark, _ in found]
+        found = sorted({(order[name], r) for name, r in circles if name in order})[:MOST_CIRCLES]
+        self._centres = centres = [landmark for landmark, _ in found]
         self._radii = np.array([r / task.interface.stride for _, r in found], np.float32)
+        self.names = [
+            name
+            for part in PARTS
+            for at, centre in enumerate(centres)
+            for name in columns.named([landmarks[centre]], [f"{part} {centres[:at].count(centre)}"])
+        ]
 
-    def __call__(self, offsets: NDArray[np.complex64], present: Bools) -> list[NDArray[np.float32]]:
-        """[n, zones] for each of `PARTS`, from the landmarks' offsets in steps."""
-        if not self.landmarks:
-            return []
-        offsets, shown = (
-            offsets[:, self.landmarks],
-            present[:, self.landmarks] * np.float32(EMPHASIS),
-        )
+    def __call__(self, scene: Scene) -> list[Values]:
+        offsets = scene.landmarks.offsets[:, self._centres]
+        shown = scene.landmarks.present[:, self._centres] * np.float32(EMPHASIS)
         away = np.abs(offsets)
         edge = shown * np.exp(np.minimum(self._radii - away, 0) / FADE_STEPS)
         toward = offsets * (edge / np.maximum(away, 0.1))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit  # type: ignore[import-untyped]
 
 from gndsl.agents.settings import Settings
-from gndsl.checkpointable import Checkpointable
+from gndsl.checkpointable import Checkpointable, keyed
 from gndsl.mdp.product import Bools, Floats
 from gndsl_compiler.targets.haigo import SubGoal
 
@@ -23,7 +23,7 @@ MOST_WINDOWS = 12
 class Critic(Checkpointable):
     """It knows nothing of the learner: it is told losses, and gives masks."""
 
-    saved = ("shift", "episodes")
+    saved = keyed("shift", "episodes")
 
     def __init__(self, sub_goals: Sequence[SubGoal], settings: Settings) -> None:
         self._settings = settings

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gndsl.checkpointable import Arrays, SlotCheckpointable, prefixed
+from gndsl.checkpointable import Arrays, SlotCheckpointable, keyed, prefixed
 from gndsl.mdp.frame_stack import STACK
 from gndsl.mdp.product import Bools, Ending, Ints, ProductState, Step
 from gndsl.mdp.task import Task
@@ -15,8 +15,8 @@ _SHORTEST_LANE = 16
 _NOTES = 32  # bytes a frame for this class's own columns and for those that learners add
 
 
-def _without_film(frames: ProductState) -> ProductState:
-    return frames._replace(film=frames.film[:, :, :0])
+def _without_stack(frames: ProductState) -> ProductState:
+    return frames._replace(stack=frames.stack[:, :, :0])
 
 
 class Replay(SlotCheckpointable):
@@ -25,12 +25,12 @@ class Replay(SlotCheckpointable):
     A frame's `time` counts along its lane for ever; its `slot` is its place in the arrays.
     """
 
-    saved = ("written", "episodes")
-    by_slot = ("episode", "action", "option", "ending", "terminated")
+    saved = keyed("written", "episodes")
+    by_slot = keyed("episode", "action", "option", "ending", "terminated")
 
     def __init__(self, task: Task, lanes: int, megabytes: int, frames: int | None = None) -> None:
-        self._camera, self._features = task.camera, task.rule.layout.width
-        example = _without_film(task.blank())
+        self._stacker, self._features = task.stacker, task.rule.layout.width
+        example = _without_stack(task.blank())
         frame_bytes = sum(array[:1].nbytes for array in example) + _NOTES
         self.length = megabytes * 2**20 // (frame_bytes * lanes)
         if self.length < _SHORTEST_LANE:
@@ -71,7 +71,7 @@ class Replay(SlotCheckpointable):
 
     def _append(self, lanes: Ints, frames: ProductState, ending: Any, terminated: Any) -> None:
         slots = self.slot(lanes, self.written[lanes])
-        self.frames.put(slots, _without_film(frames))
+        self.frames.put(slots, _without_stack(frames))
         self.episode[slots] = self.episodes[lanes]
         self.ending[slots], self.terminated[slots] = ending, terminated
         self.written[lanes] += 1
@@ -98,18 +98,18 @@ class Replay(SlotCheckpointable):
         linked: Bools = same & (later < self.written[lanes])
         return linked
 
-    def situations(self, lanes: Ints, times: Ints) -> ProductState:
-        """Stored frames, with their film put together again from the frames before them."""
+    def states(self, lanes: Ints, times: Ints) -> ProductState:
+        """Stored frames, with their stack put together again from the frames before them."""
         found = self.frames.take(self.slot(lanes, times))
-        if not self._camera.has_images:
+        if not self._stacker.has_images:
             return found
-        stack = [times]
+        moments = [times]
         oldest = np.maximum(self.written[lanes] - self.length, 0)
         for _ in range(STACK - 1):
-            earlier = np.maximum(stack[0] - 1, oldest)
-            stack.insert(0, np.where(self.linked(lanes, earlier, times), earlier, stack[0]))
-        slots = self.slot(lanes[:, None], np.stack(stack, axis=1))
-        return found._replace(film=self._camera.shoot(self.frames.observation, slots))
+            earlier = np.maximum(moments[0] - 1, oldest)
+            moments.insert(0, np.where(self.linked(lanes, earlier, times), earlier, moments[0]))
+        slots = self.slot(lanes[:, None], np.stack(moments, axis=1))
+        return found._replace(stack=self._stacker.gather(self.frames.observation, slots))
 
     def steps(self, lanes: Ints, times: Ints) -> tuple[ProductState, Ints, Frames, Bools]:
         """Copies of stored frames, the actions taken, and what the world then gave."""
@@ -122,13 +122,13 @@ class Replay(SlotCheckpointable):
             after.action_mask & False,
         )
         actions = self.action[self.slot(lanes, times)].astype(np.intp)
-        return self.situations(lanes, times), actions, frames, self.terminated[following]
+        return self.states(lanes, times), actions, frames, self.terminated[following]
 
     def slots_used(self) -> int:
         return min(int(self.written.max()), self.length) * len(self.written)
 
     def _slot_arrays(self) -> Arrays:
         frames = self.frames._asdict()
-        frames["offered"] = frames.pop("action_mask")
+        del frames["stack"]
         frames["observation"] = self.frames.observation.view(np.uint8).reshape(self.slots, -1)
         return super()._slot_arrays() | prefixed("frames", frames)

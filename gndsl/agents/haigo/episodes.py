@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gndsl.agents.replay import Replay
+from gndsl.agents.replay.buffer import Replay
 from gndsl.agents.selector import Selector
 from gndsl.agents.settings import Settings
-from gndsl.checkpointable import Checkpointable
+from gndsl.checkpointable import Checkpointable, keyed
 from gndsl.mdp.product import Bools, Floats, Ints, Step
 from gndsl.mdp.task import Task
 
@@ -14,10 +14,10 @@ LEAST_BETTER = 0.1
 _TIE = 1e-9
 
 
-class Trips(Checkpointable):
+class EpisodeBuffer(Checkpointable):
     """A ring of finished episodes, noted beside replay's frames."""
 
-    saved = ("where", "payoff", "carried", "used", "finished", "unread")
+    saved = keyed("where", "payoff", "carried", "used", "finished", "unread")
 
     def __init__(self, task: Task, replay: Replay, settings: Settings, sub_goals: int) -> None:
         self._task, self._replay, self._discount = task, replay, settings.selector_discount
@@ -60,7 +60,7 @@ class Trips(Checkpointable):
         payoff = self.payoff[kept]
         if not len(kept) or np.quantile(payoff, 1 - LEAST_BETTER, method="lower") == payoff.min():
             return None
-        at = replay.situations(np.tile(lanes[kept], 2), np.concatenate([first[kept], last[kept]]))
+        at = replay.states(np.tile(lanes[kept], 2), np.concatenate([first[kept], last[kept]]))
         scores = selector.q.scores(selector.encode(at))
         values = np.where(self._task.options.choices(at), scores, -np.inf).max(axis=1)
         target, future = unit * values.reshape(2, -1)

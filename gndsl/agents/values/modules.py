@@ -1,4 +1,4 @@
-"""The networks behind `NetworkQ`."""
+"""The torch modules behind `NetworkQ`. Their attributes name the weights in stored runs."""
 
 from collections.abc import Sequence
 
@@ -20,16 +20,16 @@ class Strided(nn.Module):
         self.second = nn.Conv2d(8 * stack, 16, 3, stride=2, padding=1)
         self.third = nn.Conv2d(16, 16, 3, stride=2, padding=1)
 
-    def forward(self, film: Tensor) -> Tensor:
+    def forward(self, stack: Tensor) -> Tensor:
         # Chunks keep the frames in the cache while they are floats. Scaling the weights
         # stands for scaling every pixel to [-1, 1].
         assert self.patches.bias is not None
         weight = self.patches.weight / 127.5
         bias = self.patches.bias - self.patches.weight.sum((1, 2, 3))
-        frames = film.flatten(0, 1).permute(0, 3, 1, 2)
+        frames = stack.flatten(0, 1).permute(0, 3, 1, 2)
         chunks = torch.split(frames, max(1, _CHUNK_BYTES // (4 * frames[0].numel())))
         maps = torch.cat([functional.conv2d(c.float(), weight, bias, stride=5) for c in chunks])
-        stacked = maps.relu_().reshape(len(film), -1, *maps.shape[2:])
+        stacked = maps.relu_().reshape(len(stack), -1, *maps.shape[2:])
         seen: Tensor = self.third(self.second(stacked).relu_()).relu_()
         return seen.flatten(1)
 
@@ -56,8 +56,8 @@ class Residual(nn.Module):
             layers += [_Block(made), _Block(made)]
         self.layers = nn.Sequential(*layers, nn.ReLU(), nn.Flatten())
 
-    def forward(self, film: Tensor) -> Tensor:
-        seen: Tensor = self.layers(film.permute(0, 1, 4, 2, 3).flatten(1, 2) / 255)
+    def forward(self, stack: Tensor) -> Tensor:
+        seen: Tensor = self.layers(stack.permute(0, 1, 4, 2, 3).flatten(1, 2) / 255)
         return seen
 
 
@@ -71,51 +71,53 @@ class Grid(nn.Module):
             layers += [nn.Conv2d(given, made, 2, padding=padding), nn.ReLU()]
         self.layers = nn.Sequential(*layers, nn.Flatten())
 
-    def forward(self, film: Tensor) -> Tensor:
-        seen: Tensor = self.layers(film[:, 0].permute(0, 3, 1, 2).float())
+    def forward(self, stack: Tensor) -> Tensor:
+        seen: Tensor = self.layers(stack[:, 0].permute(0, 3, 1, 2).float())
         return seen
 
 
-def _eye(shape: Sequence[int], settings: Settings) -> tuple[nn.Module, int]:
-    """The network for a film, and how many numbers it gives. Only a map's film has one frame."""
-    eye: nn.Module
+def _image_encoder(shape: Sequence[int], settings: Settings) -> tuple[nn.Module, int]:
+    """The network for a frame stack, and how many numbers it gives. Only a map's has one frame."""
+    encoder: nn.Module
     if shape[0] == 1:
-        eye = Grid(shape[3], padding=int(min(shape[1:3]) < 4))
+        encoder = Grid(shape[3], padding=int(min(shape[1:3]) < 4))
     else:
-        eye = {"strided": Strided, "residual": Residual}[settings.network](shape[0], shape[3])
-    return eye, eye(torch.zeros(1, *shape, dtype=torch.uint8)).shape[1]
+        encoder = {"strided": Strided, "residual": Residual}[settings.network](shape[0], shape[3])
+    return encoder, encoder(torch.zeros(1, *shape, dtype=torch.uint8)).shape[1]
 
 
 class Plain(nn.Module):
-    """The GNet paper's head: one hidden layer over the flat inputs and every film's features."""
+    """The GNet paper's head: one hidden layer over the flat inputs and every image's features."""
 
     def __init__(
-        self, inputs: int, films: Sequence[Sequence[int]], choices: int, settings: Settings
+        self, inputs: int, stacks: Sequence[Sequence[int]], choices: int, settings: Settings
     ) -> None:
         super().__init__()
-        eyes = [_eye(shape, settings) for shape in films]
-        self.eyes = nn.ModuleList(eye for eye, _ in eyes)
-        self.first = nn.Linear(inputs + sum(seen for _, seen in eyes), settings.hidden)
+        encoders = [_image_encoder(shape, settings) for shape in stacks]
+        self.image_encoders = nn.ModuleList(encoder for encoder, _ in encoders)
+        self.first = nn.Linear(inputs + sum(seen for _, seen in encoders), settings.hidden)
         self.head = nn.Linear(settings.hidden, choices)
 
-    def forward(self, inputs: Tensor, films: Sequence[Tensor]) -> Tensor:
-        seen = [eye(film) for eye, film in zip(self.eyes, films, strict=True)]
+    def forward(self, inputs: Tensor, stacks: Sequence[Tensor]) -> Tensor:
+        seen = [encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)]
         out: Tensor = self.head(self.first(torch.cat([inputs, *seen], dim=1)).relu_())
         return out
 
 
 class Duelling(nn.Module):
-    """Two hidden layers over the flat inputs and what an image network makes of each film."""
+    """Two hidden layers over the flat inputs and what an image network makes of each stack."""
 
     def __init__(
-        self, inputs: int, films: Sequence[Sequence[int]], choices: int, settings: Settings
+        self, inputs: int, stacks: Sequence[Sequence[int]], choices: int, settings: Settings
     ) -> None:
-        """Each of `films` is a shape: stacked frames, height, width, channels."""
+        """Each of `stacks` is a shape: stacked frames, height, width, channels."""
         super().__init__()
-        self.eyes = nn.ModuleList()
-        for shape in films:
-            eye, seen = _eye(shape, settings)
-            self.eyes.append(nn.Sequential(eye, nn.Linear(seen, settings.hidden // 2), nn.Tanh()))
+        self.image_encoders = nn.ModuleList()
+        for shape in stacks:
+            encoder, seen = _image_encoder(shape, settings)
+            self.image_encoders.append(
+                nn.Sequential(encoder, nn.Linear(seen, settings.hidden // 2), nn.Tanh())
+            )
             inputs += settings.hidden // 2
         self.first = nn.Linear(inputs, settings.hidden)
         self.norm = nn.LayerNorm(settings.hidden)
@@ -125,9 +127,11 @@ class Duelling(nn.Module):
             self.head.weight *= 0.1
             self.head.bias.zero_()
 
-    def forward(self, inputs: Tensor, films: Sequence[Tensor]) -> Tensor:
-        if films:
-            seen = [eye(film) for eye, film in zip(self.eyes, films, strict=True)]
+    def forward(self, inputs: Tensor, stacks: Sequence[Tensor]) -> Tensor:
+        if stacks:
+            seen = [
+                encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)
+            ]
             inputs = torch.cat([inputs, *seen], dim=1)
         hidden = self.second(self.norm(self.first(inputs)).relu_()).relu_()
         out: Tensor = self.head(hidden)

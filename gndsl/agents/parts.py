@@ -1,0 +1,27 @@
+"""The names of the parts that an agent may have. A run records those that it used."""
+
+from typing import Literal, get_args
+
+Aid = Literal[
+    "own_frame",
+    "edges",
+    "chances",
+    "duelling",
+    "averaging",
+    "action_gap",
+    "sprint",
+    "near_hindsight",
+    "roaming",
+    "every_next_goal",
+    "penalties_as_delays",
+    "every_frame",
+    "choosing_again",
+    "own_state",
+    "giving_up",
+    "action_offers",
+    "revisit_penalty",
+    "detours",
+]
+AIDS: tuple[Aid, ...] = get_args(Aid)
+
+Part = Literal["table", "network"] | Aid

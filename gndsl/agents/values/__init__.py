@@ -1,0 +1,1 @@
+"""Action values, in networks and in tables."""

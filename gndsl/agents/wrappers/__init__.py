@@ -1,0 +1,1 @@
+"""What changes actions at action time. Each wrapper fits any scoring policy."""
