@@ -48,6 +48,12 @@ def test_a_proposition_is_the_flag_of_that_name(diff, sides):
     assert (result.exit_code, result.stdout.split(":")[0]) == (0, "alike")
 
 
+def test_an_automaton_for_a_side(diff):
+    arguments = ["compile", "key.gnet", "--target", "qrm", "--format", "hoa", "-o", "key.hoa"]
+    assert CliRunner().invoke(main, arguments).exit_code == 0
+    assert (diff("key.hoa", "key.gnet").exit_code, diff("key.hoa", "F door").exit_code) == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("side", "said"),
     [
