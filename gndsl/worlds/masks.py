@@ -27,11 +27,15 @@ class MaskReader:
         self.beyond_info = self._holder is not None or self._in_obs
         """Whether there is a mask even when `info` has none."""
         self._translated = any(map(_translates, self._layers))
+        self._usual_size = -1 if self._translated or not self._size else self._size
         self._places: dict[int, list[int]] = {}
 
     def __call__(self, obs: Any, info: Mapping[str, Any]) -> bytes:
         """A byte for each action, zero where it is illegal. Empty if there is no mask."""
-        mask, holder = info.get(KEY), self._layers[-1]
+        mask = info.get(KEY)
+        if type(mask) is np.ndarray and mask.itemsize == 1 and mask.size == self._usual_size:
+            return mask.tobytes()
+        holder = self._layers[-1]
         if mask is None and self._holder is not None:
             mask, holder = getattr(self._holder, METHOD), self._holder
             mask = mask() if callable(mask) else mask
@@ -39,7 +43,7 @@ class MaskReader:
             mask = obs[KEY]
         if mask is None or not self._size:
             return b""
-        legal = mask if type(mask) is np.ndarray else np.asarray(mask)
+        legal = np.asarray(mask)
         if legal.dtype.kind not in "biuf":
             raise GndslError(f"An action mask must hold true or false, not {describe(mask)}.")
         if self._translated and legal.size == getattr(holder.action_space, "n", 0):
@@ -49,7 +53,7 @@ class MaskReader:
                 f"The action mask has {legal.size} entries, and the environment has "
                 f"{self._size} actions. It needs one for each, true where the action is legal."
             )
-        return (legal if legal.itemsize == 1 else legal != 0).tobytes()
+        return legal.astype(bool, copy=False).tobytes()
 
     def _inner_actions(self, holder: Env) -> list[int]:
         """For each of the user's actions, its place in the mask that `holder` gives."""

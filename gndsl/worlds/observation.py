@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from gndsl.worlds.facts import FactError, follow
 from gndsl.worlds.interface import Array
@@ -111,6 +112,9 @@ def check_fit(parts: Sequence[Leaf], obs: Any) -> None:
 
 def pack(parts: Sequence[Leaf], obs: Any) -> bytes:
     """The arrays, end to end."""
+    if len(parts) == 1 and not parts[0].path:  # as most are, so it is worth the short way
+        values: NDArray[Any] = np.asarray(obs) - parts[0].start
+        return values.astype(parts[0].array.dtype).tobytes()
     return b"".join(
         (np.asarray(follow(obs, path)) - start).astype(array.dtype).tobytes()
         for _, path, _, array, start in parts

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -19,6 +20,7 @@ from gndsl.worlds.user_errors import raise_user_error
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.plan import Feature
 
+Bools = NDArray[np.bool_]
 Reading = tuple[bytes, list[float], int, bytes]
 """The observation, the features, `Adapter.idle_actions` and what `MaskReader` gives."""
 
@@ -39,7 +41,7 @@ class Probe:
         self.stuck = False
         """Whether no action is legal, which ends the episode."""
         self._space = space
-        self._label: Labelling | None = None
+        self._label: Callable[..., list[float]] | None = None
         self._earlier_reward = 0.0
         self._first_action = int(getattr(adapter.env.action_space, "start", 0))
         self._streams = Streams(generators) if generators else None
@@ -49,7 +51,8 @@ class Probe:
     def begin(self, obs: Any, info: dict[str, Any]) -> Reading:
         adapter = self.adapter
         adapter.begin(obs, info)
-        self._label = self._label or Labelling(self._space, self._fact)
+        # A bound method is called more quickly than its object.
+        self._label = self._label or Labelling(self._space, self._fact).__call__
         mask, self.stuck = adapter.masks(obs, info), False
         if mask == self._nothing_legal:
             raise GndslError(
@@ -95,7 +98,7 @@ class Probe:
 
     def step(self, action: int) -> tuple[Reading, bool, bool]:
         action_there, streams = action + self._first_action, self._streams
-        if streams:  # a `with` would cost every fast world a twentieth of its time
+        if streams:  # a `with` would slow every fast world
             streams.__enter__()
         try:
             obs, reward, terminated, truncated, info = self.adapter.env.step(action_there)
@@ -125,15 +128,21 @@ class Packer:
         withheld = np.array(idle)[:, None] & self._bits != 0
         offered = ~withheld
         if any(masks):
-            every = b"\1" * len(self._bits)
-            joined = b"".join([mask or every for mask in masks])
-            legal = np.frombuffer(joined, np.uint8).reshape(offered.shape) != 0
-            legal[~legal.any(axis=1)] = True  # the episode is over, and nothing will be played
-            offered &= legal
-            offered |= legal & ~offered.any(axis=1, keepdims=True)
-            withheld = legal & ~offered
+            offered, withheld = self._apply(masks, withheld)
         observation = np.frombuffer(packed, self._record)
-        return Frames(observation, np.array(features, np.float64), offered, withheld)
+        shape = len(features), len(features[0])
+        flat = np.fromiter(chain.from_iterable(features), np.float64, shape[0] * shape[1])
+        return Frames(observation, flat.reshape(shape), offered, withheld)
+
+    def _apply(self, masks: Sequence[bytes], idle: Bools) -> tuple[Bools, Bools]:
+        """The actions to offer, and the legal ones that are withheld."""
+        nothing, every = bytes(len(self._bits)), b"\1" * len(self._bits)
+        if nothing in masks or b"" in masks:  # with no legal action, nothing will be played
+            masks = [mask if mask and mask != nothing else every for mask in masks]
+        legal = np.frombuffer(b"".join(masks), np.uint8).reshape(idle.shape) != 0
+        if idle.any():
+            idle = idle & legal & (legal & ~idle).any(axis=1, keepdims=True)
+        return legal & ~idle, idle
 
 
 class Lanes(ABC):
@@ -152,7 +161,7 @@ class Lanes(ABC):
         """Start one action in each lane. The caller may do other work before `receive`."""
 
     @abstractmethod
-    def receive(self) -> tuple[Frames, NDArray[np.bool_], NDArray[np.bool_]]:
+    def receive(self) -> tuple[Frames, Bools, Bools]:
         """The frames after the actions sent, and which lanes terminated and were truncated."""
 
     @abstractmethod
@@ -205,7 +214,7 @@ class World(Lanes):
     def send(self, lanes: NDArray[np.intp], actions: NDArray[np.intp]) -> None:
         self._orders = list(zip(lanes.tolist(), actions.tolist(), strict=True))
 
-    def receive(self) -> tuple[Frames, NDArray[np.bool_], NDArray[np.bool_]]:
+    def receive(self) -> tuple[Frames, Bools, Bools]:
         probes = self._probes
         with self._waiting():
             steps = [probes[lane].step(action) for lane, action in self._orders]
@@ -214,7 +223,7 @@ class World(Lanes):
 
     def step(
         self, lanes: NDArray[np.intp], actions: NDArray[np.intp]
-    ) -> tuple[Frames, NDArray[np.bool_], NDArray[np.bool_]]:
+    ) -> tuple[Frames, Bools, Bools]:
         self.send(lanes, actions)
         return self.receive()
 
