@@ -81,6 +81,10 @@ class Adapter:
         self.labels: Mapping[str, Any] = {}
         self.reads_obs = labeller is not None or self.wrapped_view
         self._obs_checked = False
+        self.attach()
+
+    def attach(self) -> None:
+        """A subclass sets itself up here. The environment may not have been reset yet."""
 
     def reset_env(self, seed: int) -> tuple[Any, dict[str, Any]]:
         """The result of `env.reset`, for `begin`."""

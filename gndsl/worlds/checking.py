@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, redirect_stdout
 
 from gndsl.worlds.adapter import Adapter
+from gndsl.worlds.costs import Stopwatch
 from gndsl.worlds.facts import Labelling, LabellingError
 from gndsl.worlds.generators import keeping_generators
 from gndsl.worlds.registry import Source
@@ -22,15 +23,19 @@ from gndsl_compiler.semantics.values import flatten
 EPISODES = 20
 SLOW_EPISODES = 3
 STEPS = 100
+SECONDS = 2.0
 
 
 def check_in(source: Source, net: GoalNet) -> list[Diagnostic]:
     # What an environment prints must not get into a report that a program reads.
     with redirect_stdout(sys.stderr), keeping_generators(), closing(source.make()) as adapter:
         play = _RandomPlay(adapter, net)
-        for seed in range(SLOW_EPISODES if adapter.slow else EPISODES):
-            with reporting_user_errors(f"random play with seed {seed}"):
+        most, watch, seed = SLOW_EPISODES if adapter.slow else EPISODES, Stopwatch(), 0
+        while seed < watch.costs.afford("reset", SECONDS, SLOW_EPISODES, most):
+            # A whole episode is timed, so that slow steps count too.
+            with reporting_user_errors(f"random play with seed {seed}"), watch.timing("reset"):
                 play.episode(seed)
+            seed += 1
     return list(play.findings())
 
 

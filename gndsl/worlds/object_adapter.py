@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, Generic, Protocol, TypeVar
 
-from gndsl.worlds.adapter import Adapter, Env, Labeller
+from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.facts import Fact
 from gndsl.worlds.objects import FLAGS, Choice, Vocabulary
 from gndsl.worlds.selectors import Filtered, Selection, check_flags, place_fact, split_conditions
@@ -25,15 +25,8 @@ class ObjectAdapter(Adapter, ABC, Generic[S]):
     has_own_view = True
     _scene: Scene
 
-    def __init__(
-        self,
-        env: Env,
-        labeller: Labeller | None = None,
-        pixels: bool = False,
-        wrapped_view: bool = False,
-    ) -> None:
-        super().__init__(env, labeller, pixels, wrapped_view)
-        self._level: Any = env.unwrapped
+    def attach(self) -> None:
+        self._level: Any = self.env.unwrapped
         self._selections: dict[Choice, S] = {}
 
     @abstractmethod

@@ -12,6 +12,8 @@ from gndsl.mdp.task import Task
 from gndsl.training import validation
 from gndsl.training.evaluation import Evaluation
 from gndsl.worlds import costs
+from gndsl.worlds.checking import check_in
+from gndsl.worlds.registry import Source
 from tests.worlds import lanes
 from tests.worlds.lanes import NET, PLAN, Lane, Sleepy, surveyed
 
@@ -39,6 +41,11 @@ def test_the_survey_and_the_lanes_are_sized_by_cost(slept, delays, lanes, most_s
     found = surveyed(Sleepy, **delays)
     assert (found.slow, found.lanes) == (True, lanes)
     assert sum(slept) <= most_seconds
+
+
+def test_a_check_against_a_slow_environment_plays_fewer_episodes(slept):
+    check_in(Source(Sleepy, {"reset": 1}), NET)
+    assert sum(slept) == 3
 
 
 def test_a_slow_first_call_leaves_a_fast_world_as_it_is(slept):

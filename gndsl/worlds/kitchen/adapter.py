@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, cast
 
-from gndsl.worlds.adapter import Adapter, Env, Labeller
+from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.facts import Fact, FactError, follow, nearest, parse_chain
 from gndsl.worlds.interface import Array
 from gndsl.worlds.kitchen.base import (
@@ -85,19 +85,12 @@ class KitchenAdapter(Adapter):
     repeatable = True
     has_own_view = True
 
-    def __init__(
-        self,
-        env: Env,
-        labeller: Labeller | None = None,
-        pixels: bool = False,
-        wrapped_view: bool = False,
-    ) -> None:
-        super().__init__(env, labeller, pixels, wrapped_view)
-        self._kitchen = cast(Kitchen, env.unwrapped)
+    def attach(self) -> None:
+        self._kitchen = cast(Kitchen, self.env.unwrapped)
         self._selections: dict[tuple[str, str | None], _Selection] = {}
-        self._unmodified = self.by_the_rules = is_unmodified(env, "gndsl")
-        if pixels:
-            if not wrapped_view:  # the wrapper was made for the observation as it is
+        self._unmodified = self.by_the_rules = is_unmodified(self.env, "gndsl")
+        if self.pixels:
+            if not self.wrapped_view:  # the wrapper was made for the observation as it is
                 self._kitchen.use_camera()
             self.slow, self.lanes = True, min(self.lanes, 32)
 

@@ -7,7 +7,7 @@ from typing import Any
 from minigrid.core.constants import COLOR_NAMES
 from minigrid.core.world_object import WorldObj
 
-from gndsl.worlds.adapter import Adapter, Env, Labeller
+from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.facts import FactError
 from gndsl.worlds.interface import Array
 from gndsl.worlds.minigrid.mission import Mission
@@ -28,20 +28,17 @@ _VOCABULARY = Vocabulary("Minigrid", TYPES, COLOR_NAMES)
 class MinigridAdapter(ObjectAdapter[Selection]):
     _scene: Scene
 
-    def __init__(
-        self,
-        env: Env,
-        labeller: Labeller | None = None,
-        pixels: bool = False,
-        wrapped_view: bool = False,
-    ) -> None:
-        super().__init__(env, labeller, pixels, wrapped_view)
+    def attach(self) -> None:
+        super().attach()
         self._scene = Scene(self._level)
         self._mission: Mission | None = None
         self._parting = self._picks_painted_walls = False
         self._actions: list[Any] = sorted(self._level.actions)
         self._bits: dict[str, int] = {action.name: 1 << action for action in self._actions}
-        self._unmodified = self.by_the_rules = is_unmodified(env, "minigrid")
+        self._idle_in_the_open = sum(
+            self._bits.get(name, 0) for name in ("done", "pickup", "toggle")
+        )
+        self._unmodified = self.by_the_rules = is_unmodified(self.env, "minigrid")
 
     def _restart(self) -> None:
         self._scene.restart()
@@ -121,7 +118,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
             return super().observe()
         scene = self._scene
         ahead = scene.codes[scene.front]
-        tail = _TAIL.pack(scene.x, scene.y, scene.heading, ahead, code(scene.carried))
+        tail = _TAIL.pack(scene.x, scene.y, scene.heading, ahead, scene.held_code)
         return b"".join((scene.codes, tail))
 
     def own_action_names(self) -> list[str]:
@@ -133,7 +130,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         scene, bits = self._scene, self._bits
         thing, carried = scene.cells[scene.front], scene.carried
         if thing is None:
-            return bits["done"] | bits["pickup"] | bits["toggle"] | (0 if carried else bits["drop"])
+            return self._idle_in_the_open if carried else self._idle_in_the_open | bits["drop"]
         idle = bits["done"] | bits["drop"]
         if not thing.can_overlap():
             idle |= bits["forward"]

@@ -47,6 +47,7 @@ class Scene:
         self.things: dict[int, Any] = {}
         """Everything but the walls, by cell."""
         self.carried: Any = None
+        self.held_code = EMPTY
         self.x = self.y = self.front = 0
         self.heading = 0.0
         self._changeable: list[tuple[int, Any]] = []
@@ -88,7 +89,8 @@ class Scene:
         direction = int(level.agent_dir)
         self.x, self.y, self.heading = int(x), int(y), _HEADINGS[direction]
         self.front = (self.y * self.width + self.x + self._ahead[direction]) % len(live)
-        self.carried = level.carrying
+        if moved:
+            self.carried, self.held_code = level.carrying, code(level.carrying)
         return moved
 
     def _recode(self, cells: list[int]) -> None:

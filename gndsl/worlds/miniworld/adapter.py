@@ -11,7 +11,7 @@ from miniworld.envs import PutNext, Sign
 from miniworld.miniworld import MiniWorldEnv
 from numpy.typing import NDArray
 
-from gndsl.worlds.adapter import Adapter, Env, Labeller
+from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.facts import Fact, FactError
 from gndsl.worlds.interface import Array
 from gndsl.worlds.miniworld import walls
@@ -36,24 +36,19 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
     _scene: Scene
     stride: float
 
-    def __init__(
-        self,
-        env: Env,
-        labeller: Labeller | None = None,
-        pixels: bool = False,
-        wrapped_view: bool = False,
-    ) -> None:
-        super().__init__(env, labeller, pixels, wrapped_view)
-        import_miniworld(draw=pixels or wrapped_view)
+    def attach(self) -> None:
+        super().attach()
+        draws = self.pixels or self.wrapped_view
+        import_miniworld(draw=draws)
         level = self._level
         self._scene = Scene(level)
         self._target: Any = None
-        self._unmodified = self.by_the_rules = is_unmodified(env, "miniworld", "gndsl")
+        self._unmodified = self.by_the_rules = is_unmodified(self.env, "miniworld", "gndsl")
         self._can_carry = int(getattr(level.action_space, "n", 0)) > _PICKUP
         self._blank: NDArray[np.uint8] | None = None
         self.stride = float(level.params.sample(None, "forward_step"))
         self.turn = math.radians(level.params.sample(None, "turn_step"))
-        if pixels or wrapped_view:
+        if draws:
             self.lanes, self.slow = PIXEL_LANES, True
 
     def _restart(self) -> None:
