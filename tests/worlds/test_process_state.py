@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.wrappers import TimeLimit
+from safetensors.numpy import load_file
 
 import gndsl
 from gndsl.training.playback import play
@@ -110,7 +111,9 @@ def test_one_seed_gives_the_same_weights_and_the_callers_generators_are_kept(tmp
         random.seed(attempt), np.random.seed(attempt), torch.manual_seed(attempt)
         before = generator_states()
         run = gndsl.train(NET, env, frames=600, out=tmp_path / str(attempt))
-        results.append(((run.path / "last.safetensors").read_bytes(), run.evaluate(episodes=20)))
+        weights = load_file(run.path / "last.safetensors")
+        as_bytes = {name: array.tobytes() for name, array in weights.items()}
+        results.append((as_bytes, run.evaluate(episodes=20)))
         assert generator_states() == before
     assert results[0] == results[1]
     assert play(run, run.source(None, {}, None), 13).steps == results[1][1].played[13].steps
