@@ -1,9 +1,11 @@
 """Builds the agent of a recipe: its Q-functions, its policy, its wrappers and its trainers."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from gndsl.agents import defaults
 from gndsl.agents.actor import Actor
 from gndsl.agents.base import ScoringPolicy
 from gndsl.agents.controller import Controller, ControllerTrainer
@@ -18,6 +20,11 @@ from gndsl.agents.haigo.menu import WaypointMenu
 from gndsl.agents.haigo.trainer import CriticTrainer
 from gndsl.agents.hierarchical import HierarchicalPolicy, SelectorTrainer
 from gndsl.agents.learner import ValueLearner
+from gndsl.agents.maximisers.base import Maximiser
+from gndsl.agents.maximisers.model import CountedModel, ModelTrainer
+from gndsl.agents.maximisers.product_trainer import ProductTrainer
+from gndsl.agents.maximisers.product_values import TIME_INPUTS, ProductValues
+from gndsl.agents.outgrowing import TableWatch
 from gndsl.agents.recipes import Recipe
 from gndsl.agents.replay.hindsight import Relabeller
 from gndsl.agents.replay.options import OptionLog
@@ -46,20 +53,26 @@ OPTION_DISCOUNT = 0.9
 VALUE_UNIT = 4.0
 """QRM's network learns the largest reward as this, so that one step stands out of its noise."""
 OWN_STATE = 0.5
+TABLE_MODEL, NETWORK_MODEL = (100_000, 2048), (4096, 8192)
+"""The most states that a counted model holds, and the frame at which maximising starts."""
+FULL_EFFORT, MODEST_EFFORT = (1.0, 0.5), (0.25, 1 / 16)
+"""For the product values, at first and at least. Skills seldom miss what only goals pay."""
 
 
 class Assembly:
     def __init__(self, recipe: Recipe, task: Task, lanes: int, seed: int = 0) -> None:
         self._task, self._lanes, self._seed = task, lanes, seed
-        self._kind, self._settings, self._parts = recipe
+        self._kind, self._settings, self._parts, self._fallback = recipe
         self._tabular, duelling = "table" in self._parts, "duelling" in self._parts
         module, beta2 = (Duelling, 0.99) if duelling else (Plain, 0.999)
         self._design = Design(module, self._settings, beta2, "averaging" in self._parts)
         self._next_goals = Progress("goal", [goal.name for goal in task.plan.goals])
 
-    def actor(self) -> Actor:
-        flat = self._kind.target == "qrm"
-        return self._actor(self._flat() if flat else self._hierarchical(self._menu()))
+    def actor(self, greedy: bool = False) -> Actor:
+        """A `greedy` one has no wrappers: it acts by its weights alone."""
+        policy = self._flat() if self._kind.target == "qrm" else self._hierarchical(self._menu())
+        wrappers = [] if greedy else self.wrappers(policy)
+        return Actor(self._task, self._lanes, policy, wrappers, self._maximisers())
 
     def learner(self) -> ValueLearner:
         experience = Experience(self._task, self._settings, self._lanes, self._seed)
@@ -75,9 +88,14 @@ class Assembly:
             # With a generator apart, one seed trains as `hdqn` does until the filter first acts.
             policy = self._hierarchical(self._menu(np.random.default_rng([self._seed, 2])))
             trainers = self._hierarchy_trainers(policy, experience)
-        return ValueLearner(self._actor(policy), experience, trainers, self._tabular)
+        actor = Actor(self._task, self._lanes, policy, self.wrappers(policy), self._maximisers())
+        trainers += self._maximiser_trainers(actor.maximisers, experience)
+        if self._fallback:
+            trainers.append(TableWatch(self._lanes))
+        return ValueLearner(actor, experience, trainers, self._tabular)
 
-    def _actor(self, policy: ScoringPolicy) -> Actor:
+    def wrappers(self, policy: ScoringPolicy) -> list[Wrapper]:
+        """Those that the survey suggests. Validation drops them if they do harm."""
         task, settings, wrappers = self._task, self._settings, list[Wrapper]()
         each_step = task.plan.rewards.step.value
         loops_may_pay = task.time_may_help
@@ -90,7 +108,39 @@ class Assembly:
             if "detours" in self._parts and settings.detour_after and roams:
                 patience = settings.detour_after * task.interface.reach
                 wrappers.append(Detours(task, self._lanes, patience))
-        return Actor(policy, wrappers)
+        return wrappers
+
+    # Maximising the net's return
+
+    def _maximisers(self) -> list[Maximiser]:
+        task, found = self._task, list[Maximiser]()
+        if "counted_model" in self._parts:
+            found.append(CountedModel(task))
+        if "product_values" in self._parts:
+            inputs = range(task.progress.width + TIME_INPUTS)
+            shown = Shown([Progress("product", inputs)], gates=len(task.plan.goals), tiled=True)
+            design = self._design.but(**defaults.FOR_PRODUCT_VALUES)
+            found.append(ProductValues(task, self._encoder(shown), design, self._seed + 2))
+        return found
+
+    def _maximiser_trainers(
+        self, maximisers: Sequence[Maximiser], experience: Experience
+    ) -> list[Trainer]:
+        """The product values are trained only where there is no counted model, or none any more."""
+        trainers: list[Trainer] = []
+        counting: ModelTrainer | None = None
+        most_states, start = TABLE_MODEL if self._tabular else NETWORK_MODEL
+
+        def needed() -> bool:
+            return experience.frames >= start and (counting is None or counting.outgrown)
+
+        for one in maximisers:
+            if isinstance(one, CountedModel):
+                trainers.append(counting := ModelTrainer(one, experience, most_states, start))
+            elif isinstance(one, ProductValues):
+                efforts = MODEST_EFFORT if self._task.pays_for_goals_alone else FULL_EFFORT
+                trainers.append(ProductTrainer(one, experience, needed, *efforts))
+        return trainers
 
     # Q-functions
 

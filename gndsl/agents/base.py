@@ -12,12 +12,17 @@ from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
 
 Scores = NDArray[np.float32]  # [n, actions], rising with the value
 
+BEHAVIOUR = "behaviour"
+"""The entry of the weights that says in which way to act."""
+WRAPPED, BARE = "wrapped", "bare"
+
 
 class Policy(ABC):
     """Acts in numbered lanes: `begin` an episode, then `act` and `observe` in turn."""
 
     @abstractmethod
-    def begin(self, lanes: Ints, first: ProductState) -> None: ...
+    def begin(self, lanes: Ints, first: ProductState, limits: Ints) -> None:
+        """`limits` has the most steps that each episode may take."""
 
     @abstractmethod
     def act(self, lanes: Ints, now: ProductState) -> Ints: ...
@@ -45,6 +50,17 @@ class Learner(Policy, Checkpointable):
     @abstractmethod
     def success_rates(self) -> dict[str, float]:
         """Each goal's recent success when pursued; NaN until it has been."""
+
+    @abstractmethod
+    def contenders(self) -> dict[str, bool]:
+        """The behaviours that validation should compare, the present one first.
+
+        Each says whether it is exact: then only a significantly higher return may beat it.
+        """
+
+    @abstractmethod
+    def review(self, winner: str, outclassed: set[str]) -> None:
+        """Take in validation's verdict. The `outclassed` earned clearly less."""
 
 
 class Attempts(NamedTuple):

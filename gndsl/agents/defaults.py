@@ -34,11 +34,23 @@ FOR_FLAT_AGENTS: dict[str, Any] = {
     "action_gap": 0.4,
 }
 
+# The net's own values differ by little from one action to the next, and must travel far.
+FOR_PRODUCT_VALUES: dict[str, Any] = {
+    "learning_rate": 3e-3,
+    "learning_rate_halving": 500,
+    "weight_decay": 0,
+    "sprint": 0,
+    "polyak": 0.2,
+    "target_period": 1,
+    "action_gap": 0.7,
+}
+
 # Nothing says how such a world's actions move the agent, so it explores more before it learns.
 WITHOUT_POSE: dict[str, Any] = {"warm_up": 2048, "persistence": 50}
 
 # The GNet authors' settings: for their grid, their colour images, and their images with depth.
 PAPER: dict[str, Any] = {
+    "objective": "goals",
     "aids": False,
     "reward": "score",
     "checkpoint_seconds": 600,

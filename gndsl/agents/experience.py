@@ -30,6 +30,10 @@ class Experience(Checkpointable):
         """Each lane's share of random actions."""
         self.steps = np.zeros(lanes, np.intp)
         """Of each lane's episode so far."""
+        self.own = np.ones(lanes, bool)
+        """The lanes in which the scoring policy acts, and no maximiser."""
+        self.time_limit = task.interface.time_limit or 1000
+        """Of a usual episode."""
         self.updates_per_sample = 1 if task.stacker.has_images else UPDATES_PER_SAMPLE
 
     def extrinsic(self, step: Step, steps: NDArray[Any]) -> Floats:
@@ -66,6 +70,17 @@ class Trainer(Checkpointable):
 
     def finish(self, lanes: Ints, before: ProductState, step: Step, attempts: Attempts) -> None:
         """The policy has seen the step."""
+
+    def shares(self) -> dict[str, float]:
+        """The share of training's frames that it asks for each behaviour of its own."""
+        return {}
+
+    def contenders(self) -> dict[str, bool]:
+        """As for a `Learner`."""
+        return {}
+
+    def review(self, winner: str, outclassed: set[str]) -> None:
+        """As for a `Learner`."""
 
     def weights(self) -> Arrays:
         """Anything to save beside the policy's own weights."""

@@ -147,7 +147,8 @@ class SelectorTrainer(Trainer):
         self._rewards[lanes, ages[lanes]] = experience.extrinsic(step, experience.steps[lanes])
 
     def finish(self, lanes: Ints, before: ProductState, step: Step, attempts: Attempts) -> None:
-        _, over, options, steps = attempts
+        kept = self._experience.own[lanes[attempts.over]]
+        over, options, steps = attempts.over[kept], attempts.options[kept], attempts.steps[kept]
         if not len(over):
             return
         known, ended = self._task.options, lanes[over]

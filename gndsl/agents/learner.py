@@ -4,21 +4,27 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.actor import Actor
-from gndsl.agents.base import Learner
+from gndsl.agents.base import BARE, WRAPPED, Learner
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.exploration import EzGreedy
 from gndsl.checkpointable import Arrays, json_array, keyed
 from gndsl.mdp.product import Ints, ProductState, Step
 from gndsl.mdp.sampling import best
 
+DOUBTING_SHARE, DOUBTING_AFTER = 1 / 16, 8192
+"""Some frames are played with the wrappers the other way, so that a wrong guess cannot last."""
+MAXIMISER_EPSILON = (0.01, 0.3)
+"""Each episode of a network maximiser draws its share of random actions from this range."""
+
 
 class ValueLearner(Learner):
     """Restoring one ends the episodes under way: `begin` each lane again."""
 
-    saved = keyed("frames_learned")
+    saved = keyed("frames_learned", preferred="_preferred", spent="_spent")
 
     def __init__(
         self, actor: Actor, experience: Experience, trainers: Sequence[Trainer], tabular: bool
@@ -27,24 +33,56 @@ class ValueLearner(Learner):
         self.task, self.settings = experience.task, experience.settings
         self._tabular = tabular
         self._random = EzGreedy(experience.rng, len(experience.steps), self.settings.persistence)
-        self.frames_learned = 0
+        self.frames_learned = self._preferred = 0
+        self._spent = np.zeros(len(actor.behaviours))
+        """The recent frames of each behaviour."""
+        self._epsilon = np.zeros(len(experience.steps))
 
-    def begin(self, lanes: Ints, first: ProductState) -> None:
-        self.actor.begin(lanes, first)
+    def begin(self, lanes: Ints, first: ProductState, limits: Ints) -> None:
+        self.actor.begin(lanes, first, limits)
+        self._assign(lanes)
         self.experience.replay.begin(lanes, first)
         self.experience.steps[lanes] = 0
         self._random.stop(lanes)
         for trainer in self.trainers:
             trainer.begin(lanes)
 
+    def _assign(self, lanes: Ints) -> None:
+        """Gives each new episode the behaviour that is furthest behind its share of the frames."""
+        actor, experience, shares = self.actor, self.experience, dict[str, float]()
+        for trainer in self.trainers:
+            shares |= trainer.shares()
+        usual, other = (BARE, WRAPPED) if actor.behaviour == BARE else (WRAPPED, BARE)
+        if actor.wrappers and experience.frames >= DOUBTING_AFTER:
+            shares[other] = DOUBTING_SHARE
+        actor.follows[lanes], experience.own[lanes] = actor.behaviours.index(usual), True
+        if not shares:
+            self._spent[:] = 0
+            return
+        shares[usual] = 1 - sum(shares.values())
+        wanted = np.array([shares.get(name, 1e-9) for name in actor.behaviours])
+        reach = self.task.interface.reach
+        busy = np.bincount(np.delete(actor.follows, lanes), minlength=len(wanted))
+        for lane in lanes.tolist():
+            actor.follows[lane] = chosen = ((self._spent + reach * (busy + 1)) / wanted).argmin()
+            busy[chosen] += 1
+            if chosen > 1:
+                experience.own[lane], self._epsilon[lane] = False, 0
+                if actor.dithers(actor.behaviours[chosen]):
+                    self._epsilon[lane] = np.exp(experience.rng.uniform(*np.log(MAXIMISER_EPSILON)))
+
     def act(self, lanes: Ints, now: ProductState) -> Ints:
         experience = self.experience
         for trainer in self.trainers:
             trainer.decide(lanes, now)
         scores: NDArray[Any] = self.actor.scores(lanes, now)
-        if self._tabular:  # untried actions tie, and lanes in one state should not all take one
+        own = experience.own[lanes]
+        if (
+            self._tabular or not own.all()
+        ):  # untried actions tie, and lanes in one state should not all take one
             scores = scores + 1e-6 * experience.rng.random(scores.shape)
-        epsilon = 1.0 if experience.frames < self.settings.warm_up else experience.epsilon[lanes]
+        epsilon = np.where(own, experience.epsilon[lanes], self._epsilon[lanes])
+        epsilon[:] = 1 if experience.frames < self.settings.warm_up else epsilon
         return self._random.choose(lanes, epsilon, best(scores, now.action_mask), now.action_mask)
 
     def update(self) -> None:
@@ -69,6 +107,8 @@ class ValueLearner(Learner):
         for trainer in self.trainers:
             trainer.finish(lanes, before, step, attempts)
         experience.frames += len(lanes)
+        self._spent *= 1 - len(lanes) / (len(experience.own) * 4 * max(experience.time_limit, 64))
+        self._spent += np.bincount(self.actor.follows[lanes], minlength=len(self._spent))
 
     def goal(self, lane: int) -> str | None:
         return self.actor.goal(lane)
@@ -77,6 +117,19 @@ class ValueLearner(Learner):
         rates = self.experience.exploration.by_option().tolist()
         options = zip(self.task.options, rates, strict=True)
         return {option.name: rate for option, rate in options if option.name and option.goal >= 0}
+
+    def contenders(self) -> dict[str, bool]:
+        found: dict[str, bool] = {}
+        for trainer in self.trainers:
+            found |= trainer.contenders()
+        found |= dict.fromkeys((WRAPPED, BARE)[: 1 + bool(self.actor.wrappers)], False)
+        present = self.actor.behaviour if self.actor.behaviour in found else WRAPPED
+        return {present: found[present]} | found
+
+    def review(self, winner: str, outclassed: set[str]) -> None:
+        self.actor.behaviour, self._preferred = winner, self.actor.behaviours.index(winner)
+        for trainer in self.trainers:
+            trainer.review(winner, outclassed)
 
     def weights(self) -> Arrays:
         weights = self.actor.weights()
@@ -95,7 +148,8 @@ class ValueLearner(Learner):
         return state
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        super().restore(state)
+        super().restore({"preferred": np.array(0), "spent": self._spent, **state})
+        self.actor.behaviour = self.actor.behaviours[self._preferred]
         self.task.rule.restore(json.loads(state["progress_states"].tobytes()))
         for part in (self.experience, *self.trainers):
             part.restore(state)

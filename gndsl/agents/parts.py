@@ -24,4 +24,4 @@ Aid = Literal[
 ]
 AIDS: tuple[Aid, ...] = get_args(Aid)
 
-Part = Literal["table", "network"] | Aid
+Part = Literal["table", "network", "counted_model", "product_values"] | Aid

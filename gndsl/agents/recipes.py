@@ -1,31 +1,24 @@
 """The one place that turns an agent's name, the settings and a world into a list of parts."""
 
 import math
-import random
-from contextlib import closing
-from itertools import islice
 from typing import Any, NamedTuple
 
 from gndsl.agents import defaults
 from gndsl.agents.features.scene import AgentFrame
-from gndsl.agents.parts import AIDS, Part
+from gndsl.agents.parts import AIDS, Aid, Part
 from gndsl.agents.settings import MOST_STEPS, Settings
 from gndsl.mdp.task import Task
-from gndsl.worlds.generators import keeping_generators
 from gndsl.worlds.interface import Interface
-from gndsl.worlds.registry import Source
-from gndsl.worlds.walks import FIRST_SEED, random_episode
-from gndsl.worlds.world import Probe
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.plan import STEPS, walk
+from gndsl_compiler.plan import STEPS, expressions_of, walk
 from gndsl_compiler.targets.automaton import Automaton
 
 MOST_VALUES = 100_000
 """The most observations, times actions, times goals or machine states, that get a table."""
 MOST_WAYPOINTS, MOST_WAYPOINT_VALUES = 200, 1_000_000
 """Waypoints slow a table's every step, but a network may never find its way in a large maze."""
-_STEPS, _EPISODE = 600, 20
-_MOST_READINGS = 4  # different rows of features for one observation, on average
+_AMOUNTS: tuple[Aid, ...] = ("action_gap", "sprint", "revisit_penalty")
+"""Aids whose setting says how much. A value that the user gives beats `aids` and `without`."""
 
 
 class AgentKind(NamedTuple):
@@ -53,6 +46,8 @@ class Recipe(NamedTuple):
     kind: AgentKind
     settings: Settings
     parts: tuple[Part, ...]
+    fallback: "Recipe | None" = None
+    """What to use instead, should a table that the user did not ask for be outgrown."""
 
     def shape(self) -> dict[str, object]:
         """The settings on which two controllers must agree, for one to start from the other."""
@@ -76,26 +71,49 @@ def find_agent(name: str) -> AgentKind:
     return AGENTS[name]
 
 
-def choose_recipe(agent: str, given: Settings, task: Task, source: Source) -> Recipe:
+def choose_recipe(agent: str, given: Settings, task: Task) -> Recipe:
     """Makes every choice that the user left open."""
     discrete = all(array.kind == "category" for array in task.interface.arrays.values())
     if given.table and not discrete:
         raise GndslError("settings: `table` needs an observation that is made of discrete spaces.")
-    chosen = given.model_dump(exclude_unset=True)
-    if given.table is None:
-        chosen["table"] = discrete and not given.preset and _has_few_states(task, source)
-    settings = Settings(**(_defaults(Settings(**chosen), task) | chosen))
-    parts = _parts(settings, task)
-    timed = settings.reward == "score" or "choosing_again" not in parts
-    if settings.time_limit is None and timed:
-        limit = min(task.interface.time_limit or MOST_STEPS, MOST_STEPS)
-        settings = settings.model_copy(update={"time_limit": limit})
+    if given.table is not None:
+        return _recipe(agent, given, task, given.table)
+    networks = _recipe(agent, given, task, table=False)
+    if discrete and not given.preset and _may_have_few_states(task):
+        return _recipe(agent, given, task, table=True)._replace(fallback=networks)
+    return networks
+
+
+def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
+    kind, chosen = find_agent(agent), given.model_dump(exclude_unset=True) | {"table": table}
+    fields = _defaults(Settings(**chosen), task)
+    aids = set(AIDS if Settings(**fields | chosen).aids else ()) - set(given.without)
+    fields |= {str(aid): 0 for aid in _AMOUNTS if aid not in aids} | chosen
+    settings = Settings(**fields)
+    aids -= set(_AMOUNTS)
+    aids |= {aid for aid in _AMOUNTS if getattr(settings, aid)}
     if settings.reward == "score" and task.plan.continuing:
         raise GndslError(
             f"{task.plan.name} has no `end`, so it has no score to learn from. "
             'Add the setting `reward = "net"`.'
         )
-    return Recipe(find_agent(agent), settings, parts)
+    able = kind.augmented and settings.reward == "net"
+    if settings.objective == "return" and not able:
+        raise GndslError(
+            'settings: `objective = "return"` needs `reward = "net"`, and one of the agents gnet, '
+            "haigo and hdqn. The others keep their papers' definitions."
+        )
+    settled: dict[str, Any] = {"objective": settings.objective or ("return" if able else "goals")}
+    settled["lanes"] = settings.lanes or task.interface.lanes
+    if settings.time_limit is None and (settings.reward == "score" or "choosing_again" not in aids):
+        settled["time_limit"] = min(task.interface.time_limit or MOST_STEPS, MOST_STEPS)
+    parts: list[Part] = ["table" if table else "network"]
+    if settled["objective"] == "return":
+        countable = given.table is not False and not task.stacker.has_images
+        parts += ["counted_model"] if countable else []
+        parts += [] if table else ["product_values"]
+    parts += [aid for aid in AIDS if aid in aids]
+    return Recipe(kind, settings.model_copy(update=settled), tuple(parts))
 
 
 def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
@@ -116,16 +134,8 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
     return found
 
 
-def _parts(settings: Settings, task: Task) -> tuple[Part, ...]:
-    aids: set[Part] = set(AIDS) if settings.aids else set()
-    aids -= {"action_gap", "sprint", "revisit_penalty"}
-    aids |= {a for a in ("action_gap", "sprint", "revisit_penalty") if getattr(settings, a)}
-    if settings.table:
-        aids.add("every_next_goal")
-    return ("table" if settings.table else "network", *(aid for aid in AIDS if aid in aids))
-
-
-def _has_few_states(task: Task, source: Source) -> bool:
+def _may_have_few_states(task: Task) -> bool:
+    """As far as the declared spaces tell. Training finds out the rest."""
     plan, interface = task.plan, task.interface
     observations = math.prod(a.size ** math.prod(a.shape) for a in interface.arrays.values())
     values, own = observations * len(interface.actions), task.options.wait + 1
@@ -135,15 +145,4 @@ def _has_few_states(task: Task, source: Source) -> bool:
         return False
     if waypoints > MOST_WAYPOINTS or values * waypoints > MOST_WAYPOINT_VALUES:
         return False
-    if any(STEPS in walk(read) for read in (*plan.predicates, plan.rewards.step)):
-        return False
-    if interface.costs.slow or interface.isolated:
-        return True
-    # The features are part of a table's key, and may say far more than the observation does.
-    rng, seen = random.Random(0), set()
-    with keeping_generators(), closing(source.make()) as adapter:
-        probe = Probe(adapter, plan.space)
-        for seed in range(FIRST_SEED, FIRST_SEED + _STEPS, _EPISODE):
-            for moved in islice(random_episode(probe, probe.reset(seed), rng), _EPISODE):
-                seen.add((moved.after[0], str(moved.after[1])))
-    return len(seen) <= _MOST_READINGS * len({observation for observation, _ in seen})
+    return not any(STEPS in walk(read) for read in expressions_of(plan))

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from gndsl.agents.parts import Aid
 from gndsl.worlds.facts import nearest
 from gndsl_compiler.errors import GndslError
 
@@ -15,7 +16,9 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     preset: Literal["paper"] | None = None
+    objective: Literal["return", "goals"] | None = None
     aids: bool = True
+    without: tuple[Aid, ...] = ()
     table: bool | None = None
     reward: Literal["net", "score"] = "net"
     time_limit: int | None = Field(None, ge=1, le=MOST_STEPS)

@@ -18,6 +18,7 @@ from gndsl_compiler.errors import GndslError
 @click.option("--episodes", type=click.IntRange(1), default=1000, help="How many to play.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The first episode's seed.")
 @click.option("--weights", type=click.Choice(["best", "last"]), default="best")
+@click.option("--greedy", is_flag=True, help="Act by the weights alone, with no loop-breaking.")
 @click.option("--min-success", type=click.FloatRange(0, 1), help="Exit with 1 below this share.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(
@@ -28,6 +29,7 @@ def command(
     episodes: int,
     seed: int,
     weights: Literal["best", "last"],
+    greedy: bool,
     min_success: float | None,
     as_json: bool,
 ) -> None:
@@ -45,7 +47,13 @@ def command(
         )
     with redirect_stdout(sys.stderr):  # what an environment prints is not part of the result
         result = opened.evaluate(
-            env, env_args=env_args, labeller=labeller, episodes=episodes, seed=seed, weights=weights
+            env,
+            env_args=env_args,
+            labeller=labeller,
+            episodes=episodes,
+            seed=seed,
+            weights=weights,
+            greedy=greedy,
         )
     if as_json:
         click.echo(result.model_dump_json())

@@ -65,16 +65,24 @@ class Step(NamedTuple):
 class ProductMDP:
     """Applies the step rule, and then the environment's own endings."""
 
-    def __init__(self, rule: BatchRule, stacker: FrameStacker, fail_reward: float) -> None:
+    def __init__(
+        self, rule: BatchRule, stacker: FrameStacker, fail_reward: float, pays_by_step: bool
+    ) -> None:
         self.rule = rule
         self._stacker = stacker
-        self._fail_reward = fail_reward
+        self._fail_reward, self._pays_by_step = fail_reward, pays_by_step
 
     def begin(self, frames: Frames) -> ProductState:
         rows = self.rule.first_rows(frames.features)
         progress = np.full(len(rows), self.rule.start, np.intp)
         stack = self._stacker.gather(frames.observation)
-        return ProductState(frames.observation, rows, frames.action_mask, progress, stack)
+        return ProductState(
+            frames.observation,
+            rows,
+            self._mask(frames, rows, progress, np.ones(len(rows), bool)),
+            progress,
+            stack,
+        )
 
     def advance(
         self,
@@ -93,6 +101,21 @@ class ProductMDP:
         cut_short = running & terminated
         ending[cut_short] = Ending.TERMINATED
         stack = self._stacker.roll(before.stack, frames.observation)
-        after = ProductState(frames.observation, rows, frames.action_mask, outcome.state, stack)
+        mask = self._mask(frames, rows, outcome.state, outcome.achieved.sum(axis=1) > 0)
+        after = ProductState(frames.observation, rows, mask, outcome.state, stack)
         reward = outcome.reward + self._fail_reward * cut_short
         return Step(after, outcome.achieved, reward, ending, terminated)
+
+    def _mask(self, frames: Frames, rows: Floats, progress: Ints, moved: Bools) -> Bools:
+        """An action that leaves the world as it is comes back where the net would not stay so.
+
+        Unless steps are paid, that can only be so just after the net has `moved`.
+        """
+        if not frames.idle.any():
+            return frames.action_mask
+        wanted = np.full(len(rows), self._pays_by_step)
+        if len(at := np.flatnonzero(moved)):
+            still = self.rule.next_rows(rows[at], frames.features[at])
+            wanted[at] |= self.rule.step(progress[at], still).achieved.any(axis=1)
+        mask: Bools = frames.action_mask | (frames.idle & wanted[:, None])
+        return mask

@@ -7,8 +7,10 @@ from gndsl.mdp.frame_stack import FrameStacker
 from gndsl.mdp.machine import MachineRule
 from gndsl.mdp.options import Options
 from gndsl.mdp.product import ProductMDP, ProductState
+from gndsl.mdp.progress import ProgressFlags
 from gndsl.mdp.waypoints import WaypointOptions, candidate_expressions
 from gndsl.worlds.interface import Frames, Interface
+from gndsl_compiler.plan import Goal, Scope
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.semantics.layout import RowLayout
 from gndsl_compiler.targets.automaton import Automaton
@@ -34,10 +36,20 @@ class Task:
         self.agent_at = self.rule.function(plan.agent) if plan.agent else None
         """From rows to where the agent is, if the spec says."""
         self.stacker = FrameStacker(interface)
-        self.mdp = ProductMDP(self.rule, self.stacker, plan.rewards.fail)
+        scopes = () if isinstance(plan, Automaton) else plan.flow.scopes
+        parts: tuple[Goal | Scope, ...] = (*plan.goals, *scopes)
+        by_step = plan.rewards.step.value != 0 or any(part.step for part in parts)
+        self.mdp = ProductMDP(self.rule, self.stacker, plan.rewards.fail, by_step)
+        self.progress = ProgressFlags(self.rule)
         prizes = [plan.rewards.end, plan.rewards.fail, *(goal.reward for goal in plan.goals)]
         self.stake = max(map(abs, prizes)) or 1.0
         """The size of the rewards that the net is about."""
+        self.prize = max(plan.rewards.end, *(part.reward for part in parts))
+        """The most that one achievement pays, or else the stake."""
+        self.prize = self.prize if self.prize > 0 else self.stake
+        side_pay = any(part.bonus or part.reward < 0 for part in parts)
+        side_pay |= any(goal.event and goal.reward for goal in plan.goals)
+        self.pays_for_goals_alone = not (by_step or side_pay or plan.rewards.fail)
         self.time_may_help = time_may_help(plan)
         self.may_wait = self.time_may_help or any(goal.event for goal in plan.goals)
         """Whether staying put may be the very thing to do."""

@@ -151,12 +151,12 @@ class RunFolder:
             raise GndslError(f'`weights` must be "best" or "last", not {which!r}.')
         return self.path / f"{which}.safetensors"
 
-    def load_policy(self, task: Task, lanes: int, which: Weights) -> Policy:
+    def load_policy(self, task: Task, lanes: int, which: Weights, greedy: bool = False) -> Policy:
         # Agents need torch, which takes longer to import than a report takes to write.
         from gndsl.agents.assembly import Assembly
 
         # The machine that trained it may have had a GPU that this one lacks.
-        policy = Assembly(self.recipe("cpu"), task, lanes).actor()
+        policy = Assembly(self.recipe("cpu"), task, lanes).actor(greedy)
         with self.weights(which) as weights:
             policy.load_weights(weights)
         return policy

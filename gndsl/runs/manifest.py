@@ -47,6 +47,8 @@ class Manifest(BaseModel):
     settings: Settings
     parts: tuple[Part, ...]
     """What the agent was built from."""
+    fallback: tuple[Settings, tuple[Part, ...]] | None = None
+    """The settings and parts to go on with, should training outgrow its table."""
     interface: Interface
     versions: dict[str, str]
     checkpointed: bool = False
@@ -61,7 +63,15 @@ class Manifest(BaseModel):
         return spec
 
     def recipe(self) -> Recipe:
-        return Recipe(find_agent(self.agent), self.settings, self.parts)
+        kind = find_agent(self.agent)
+        fallback = Recipe(kind, *self.fallback) if self.fallback else None
+        return Recipe(kind, self.settings, self.parts, fallback)
+
+
+def recipe_fields(recipe: Recipe) -> dict[str, Any]:
+    """Those of a manifest."""
+    fallback = recipe.fallback and (recipe.fallback.settings, recipe.fallback.parts)
+    return {"settings": recipe.settings, "parts": recipe.parts, "fallback": fallback}
 
 
 def versions() -> dict[str, str]:

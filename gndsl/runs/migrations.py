@@ -30,7 +30,7 @@ def manifest(fields: dict[str, Any]) -> dict[str, Any]:
     parts = ["table" if settings["table"] else "network"]
     parts += _AIDS_1 if settings["aids"] else ["every_next_goal"] * bool(settings["table"])
     parts += [name for name in ("action_gap", "sprint", "revisit_penalty") if settings[name]]
-    return fields | {"format": 2, "parts": parts}
+    return fields | {"format": 2, "parts": parts, "settings": settings | {"objective": "goals"}}
 
 
 def arrays(stored: Arrays, version: int) -> Arrays:

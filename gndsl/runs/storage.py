@@ -77,9 +77,8 @@ def _pending(file: Path) -> Path:
 def save_arrays(file: Path, arrays: Arrays, durable: bool = False) -> None:
     dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with writing(file), replacing(file, durable) as partial:
-        safetensors.numpy.save_file(
-            dense, partial, {"crc32": _checksum(dense), "format": str(FORMAT)}
-        )
+        # One entry, since safetensors writes several in an order that changes from run to run.
+        safetensors.numpy.save_file(dense, partial, {"gndsl": f"{FORMAT} {_checksum(dense)}"})
 
 
 def load_arrays(file: Path) -> Arrays:
@@ -87,9 +86,10 @@ def load_arrays(file: Path) -> Arrays:
     with safe_open(file, "numpy") as stored:
         arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
         notes = stored.metadata() or {}
-    if notes.get("crc32") != _checksum(arrays):
+    version, checksum = notes.get("gndsl", f"1 {notes.get('crc32')}").split()
+    if checksum != _checksum(arrays):
         raise ValueError("its checksum does not match")
-    return migrations.arrays(arrays, int(notes.get("format", 1)))
+    return migrations.arrays(arrays, int(version))
 
 
 def _checksum(arrays: Arrays) -> str:

@@ -21,7 +21,7 @@ class Agent:
     """Call `start` with the result of `env.reset`, then `step` with that of each `env.step`."""
 
     def __init__(
-        self, run: Run, env: Env, labeller: str | Labeller | None, weights: Weights
+        self, run: Run, env: Env, labeller: str | Labeller | None, weights: Weights, greedy: bool
     ) -> None:
         self._run, labeller = run, run.labeller(labeller)
         pixels, trained = run.folder.manifest.obs == "pixels", run.folder.manifest.interface
@@ -30,7 +30,7 @@ class Agent:
         # The user's environment is not ours to step, so the survey from training stands.
         found = {"arrays": adapter.arrays(), "actions": tuple(adapter.action_names())}
         self._task = run.task_in(trained.model_copy(update=found))
-        self._policy = run.folder.load_policy(self._task, 1, weights)
+        self._policy = run.folder.load_policy(self._task, 1, weights, greedy)
         adapter.offer_as(self._task.interface)
         self._probe = Probe(adapter, self._task.plan.space)
         self._pack = Packer(self._task.interface)
@@ -47,7 +47,7 @@ class Agent:
             frames = self._pack([self._probe.begin(obs, info)])
         self.status, self.reward = "running", 0.0
         first = self._task.mdp.begin(frames)
-        self._policy.begin(_LANE, first)
+        self._policy.begin(_LANE, first, np.array([self._probe.adapter.time_limit()]))
         return self._act(first)
 
     def step(
@@ -84,6 +84,10 @@ def load_agent(
     *,
     labeller: str | Labeller | None = None,
     weights: Weights = "best",
+    greedy: bool = False,
 ) -> Agent:
-    """The agent of a run folder, ready to act in `env`."""
-    return Agent(run if isinstance(run, Run) else Run(run), env, labeller, weights)
+    """The agent of a run folder, ready to act in `env`.
+
+    A `greedy` one acts by its weights alone, with no revisit penalty and no detours.
+    """
+    return Agent(run if isinstance(run, Run) else Run(run), env, labeller, weights, greedy)

@@ -111,7 +111,7 @@ class Episodes:
             self._seed[lanes] = seeds
             if self._patience:
                 self._patience.begin(lanes, self._limits[lanes])
-            self._policy.begin(lanes, first)
+            self._policy.begin(lanes, first, self._limits[lanes])
 
     def _for_the_net(self, frames: Frames) -> Frames:
         return frames._replace(features=frames.features[:, : self._width])

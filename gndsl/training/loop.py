@@ -16,7 +16,9 @@ from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
 from gndsl.checkpointable import Arrays, Checkpointable, json_array
 from gndsl.mdp.task import Task
+from gndsl.runs.contradictions import MAY_CHANGE
 from gndsl.runs.folder import CHECKPOINT, RunFolder
+from gndsl.runs.manifest import recipe_fields
 from gndsl.runs.storage import load_arrays, reading, save_arrays, writing
 from gndsl.training.diagnosis import Watch
 from gndsl.training.episodes import PATIENCE, Episodes
@@ -97,6 +99,26 @@ class Training(Checkpointable):
                 "its weights, use --from."
             )
 
+    def with_networks(self, source: Source) -> "Training":
+        """What follows a training that has outgrown its table. The budget spent stays spent."""
+        folder, recipe = self._folder, self._folder.recipe().fallback
+        assert recipe
+        kept = folder.manifest.settings.model_dump(include=MAY_CHANGE)
+        recipe = recipe._replace(settings=recipe.settings.model_copy(update=kept))
+        task = Task(self._task.plan, recipe.as_played(self._task.interface))
+        learner = Assembly(recipe, task, task.interface.lanes, folder.manifest.seed).learner()
+        # In this order, a kill at any point leaves a run that resumes.
+        folder.amend(checkpointed=False, started_from=None)
+        with writing(folder.path / CHECKPOINT):
+            (folder.path / CHECKPOINT).unlink(missing_ok=True)
+        folder.amend(**recipe_fields(recipe), interface=task.interface)
+        new = Training(folder, source, learner, task, self._report, self.signals)
+        new._frames, new._seeds_used = self._frames, self._seeds_used
+        new._seconds_before, new._seen = self._seconds(), self._seen
+        new._validator.due += self._frames
+        new._save_weights()
+        return new
+
     @property
     def frames(self) -> int:
         return self._frames
@@ -108,7 +130,7 @@ class Training(Checkpointable):
                 with suppress(AbandonedError):
                     stop = self._train()
                 if self._checked != self._frames and not self.signals.received:
-                    self._check()
+                    self._check(closing=True)
                 self._save_weights()
                 self._save_checkpoint()
             except GndslError as error:
@@ -177,10 +199,10 @@ class Training(Checkpointable):
                 self._announce(None)
         return "interrupt"
 
-    def _check(self) -> None:
+    def _check(self, closing: bool = False) -> None:
         result, left = None, (self._folder.manifest.seconds or math.inf) - self._seconds()
         with suppress(AbandonedError), self.signals.interruptible():
-            result = self._validator.check(self._frames, self._learner.weights(), left)
+            result = self._validator.check(self._frames, self._learner, left, closing)
         if result is None:
             return
         self._watch.review(result, self._validator.best)

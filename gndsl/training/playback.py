@@ -87,8 +87,8 @@ def _episode(adapter: Adapter, task: Task, policy: Policy, seed: int) -> Iterato
     pack, lane = Packer(task.interface), np.zeros(1, int)
     names = np.array([goal.name for goal in task.plan.goals])
     now = task.mdp.begin(pack([probe.reset(seed)]))
-    policy.begin(lane, now)
     steps, limit, ending = 0, adapter.time_limit(), Ending.NONE
+    policy.begin(lane, now, np.array([limit]))
     achieved: frozenset[str] = frozenset()
     while not ending:
         actions = policy.act(lane, now)

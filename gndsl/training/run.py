@@ -54,14 +54,18 @@ class Run:
         episodes: int = 1000,
         seed: int = 0,
         weights: Weights = "best",
+        greedy: bool = False,
     ) -> evaluation.Evaluation:
-        """Play one episode for each seed from `seed` on. Training never uses these seeds."""
+        """Play one episode for each seed from `seed` on. Training never uses these seeds.
+
+        A `greedy` agent acts by its weights alone, with no revisit penalty and no detours.
+        """
         seeds = evaluation_seeds(seed, episodes)
         source = self.source(env, env_args or {}, labeller)
         with self.placing_errors(), torch_setup(self.folder.manifest.settings.threads):
             task = self.task_from(source)
             with closing(open_world(source, task.plan.space, task.interface)) as world:
-                policy = self.folder.load_policy(task, world.size, weights)
+                policy = self.folder.load_policy(task, world.size, weights, greedy)
                 return evaluation.evaluate(world, task, policy, seeds)
 
     def task_from(self, source: Source) -> Task:

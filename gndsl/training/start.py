@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
+from gndsl.agents.outgrowing import OutgrownError
 from gndsl.agents.recipes import Recipe, choose_recipe, find_agent
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.agents.transfer import transfer
@@ -17,7 +18,7 @@ from gndsl.runs import contradictions
 from gndsl.runs.copies import data_copy, data_digests, data_files, spec_copies
 from gndsl.runs.fingerprints import code_of, name_of
 from gndsl.runs.folder import AgentPlan, RunFolder, check_free, is_run
-from gndsl.runs.manifest import Manifest, Obs, check_arguments, storable, versions
+from gndsl.runs.manifest import Manifest, Obs, check_arguments, recipe_fields, storable, versions
 from gndsl.training.loop import Training
 from gndsl.training.run import Run
 from gndsl.training.signals import StopRequests
@@ -103,11 +104,10 @@ def train(
     with placed_in(net), torch_setup(settings.threads), signals.listening():
         with signals.impatiently():
             interface = survey(source, plan)
-        recipe = choose_recipe(choices["agent"], settings, Task(plan, interface), source)
+        recipe = choose_recipe(choices["agent"], settings, Task(plan, interface))
         task = Task(plan, recipe.as_played(interface))
         learner = _new_learner(task, recipe, choices["seed"], origin)
-        fields = choices | budget | {"interface": task.interface}
-        fields |= {"settings": recipe.settings, "parts": recipe.parts}
+        fields = choices | budget | recipe_fields(recipe) | {"interface": task.interface}
         folder = _create(path, net, plan, source, fields)
         with folder.locked():
             training = Training(folder, source, learner, task, on_progress, signals)
@@ -191,7 +191,11 @@ def _resume(
 
 
 def _run(training: Training, folder: RunFolder, source: Source) -> Run:
-    status = training.run()
+    try:
+        status = training.run()
+    except OutgrownError:
+        training = training.with_networks(source)
+        status = training.run()
     run = Run(folder.path, status, source)
     if training.signals.received:
         raise Interrupted(run, training.signals.received)

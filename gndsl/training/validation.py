@@ -8,9 +8,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from gndsl.agents.base import Policy
+from gndsl.agents.base import BEHAVIOUR, Learner, Policy
 from gndsl.checkpointable import Arrays, Checkpointable, json_array, prefixed, under
 from gndsl.mdp.task import Task
+from gndsl.training.contest import as_good, earns_more
 from gndsl.training.evaluation import Evaluation, evaluate
 from gndsl.training.seeds import validation_seeds
 from gndsl.worlds.world import Lanes
@@ -22,9 +23,17 @@ GRACE_SECONDS = 2.0
 # (from this many frames, episodes): checks cost a small share of the training so far.
 SIZES = ((0, 32), (30_000, 128), (120_000, 512))
 
+HEAT = 16
+"""The episodes after which a behaviour that earns clearly less is dropped from a contest."""
+FIRST_CONTEST = 8192
+
 # A slow simulator's checks go by the time that has passed, as shares of it.
 ALL_CHECKS_SHARE, ONE_CHECK_SHARE = 0.07, 0.025
 FEWEST_EPISODES = 4
+
+
+def _behaving(weights: Arrays, behaviour: str) -> Arrays:
+    return weights | {BEHAVIOUR: json_array(behaviour)}
 
 
 class Validator(Checkpointable):
@@ -39,6 +48,7 @@ class Validator(Checkpointable):
         self._milestone: Evaluation | None = None
         self._milestone_frames = 0
         self._episode_seconds = 0.0
+        self._contest_due = FIRST_CONTEST
         self._costs = task.interface.costs
         self._began, self._spent = time.perf_counter(), 0.0
 
@@ -70,11 +80,22 @@ class Validator(Checkpointable):
         seeds = validation_seeds(episodes)
         return evaluate(self._world, self._task, self._policy, seeds, deadline=deadline)
 
-    def check(self, frames: int, weights: Arrays, seconds: float = math.inf) -> Evaluation:
-        """`seconds` is the time left. Only the first check needs it, having no estimate."""
+    def check(
+        self, frames: int, learner: Learner, seconds: float = math.inf, closing: bool = False
+    ) -> Evaluation:
+        """`seconds` is the time left. The first check needs it, having no estimate."""
         began, episodes = time.perf_counter(), self._episodes_at(frames)
         deadline = math.inf if self.best else began + max(seconds, 0) + GRACE_SECONDS
-        result = self._score(weights, episodes, deadline)
+        weights, contenders = learner.weights(), learner.contenders()
+        winner = next(iter(contenders))
+        result = self._score(_behaving(weights, winner), episodes, deadline)
+        # Contests come each time that the frames double, and more often where they cost little.
+        if closing or frames >= self._contest_due or any(contenders.values()):
+            self._contest_due = 2 * frames
+            ends = began + (seconds if self._costs.slow or closing else math.inf)
+            winner, result, outclassed = self._contest(weights, contenders, result, ends)
+            learner.review(winner, outclassed)
+        weights, exact = _behaving(weights, winner), contenders[winner]
         self._episode_seconds = (time.perf_counter() - began) / episodes
         # Checks come ever more rarely, and long episodes must not let them crowd out training.
         played = round(result.episodes * result.steps) * (1 if frames < SIZES[1][0] else 3)
@@ -83,11 +104,43 @@ class Validator(Checkpointable):
             self.best = self._milestone = self._score(self.best_weights, episodes)
         self.due = frames + gap
         self._spent += time.perf_counter() - began
-        if self.best is None or self._as_good(result, self.best):
+        if self.best is None or self._as_good(result, self.best, exact):
             self.best, self.best_frames, self.best_weights = result, frames, weights
         if self._milestone is None or self._clearly_better(result, self._milestone):
             self._milestone, self._milestone_frames = result, frames
         return result
+
+    def _contest(
+        self, weights: Arrays, contenders: dict[str, bool], result: Evaluation, ends: float
+    ) -> tuple[str, Evaluation, set[str]]:
+        """The best behaviour, its result, and those that earn clearly less than another.
+
+        `result` is the first one's. No other is tried after the time `ends`.
+        """
+        winner, *others = contenders
+        outclassed: set[str] = set()
+        for name in others[: 1 if self._costs.slow else None]:
+            # A network's longer horizons are harder to learn than its shortest.
+            if name.split()[0] in {one.split()[0] for one in outclassed if one.endswith(" 0")}:
+                outclassed.add(name)
+                continue
+            if time.perf_counter() > ends:
+                break
+            rival = self._score(_behaving(weights, name), min(HEAT, result.episodes))
+            if rival.episodes < result.episodes and not earns_more(result, rival):
+                rival = self._score(_behaving(weights, name), result.episodes)
+            if earns_more(result, rival):
+                outclassed.add(name)
+            elif self._beats(rival, contenders[name], result, contenders[winner]):
+                winner, result = name, rival
+        return winner, result, outclassed
+
+    def _beats(
+        self, rival: Evaluation, exact: bool, holder: Evaluation, holds_exactly: bool
+    ) -> bool:
+        if holds_exactly:
+            return earns_more(rival, holder)
+        return rival != holder and (exact or not as_good(holder, rival, self._task.prize))
 
     def seconds_to_check(self, frames: int) -> float:
         """An estimate. When the number of episodes grows, the best weights are scored again."""
@@ -95,17 +148,12 @@ class Validator(Checkpointable):
         again = self.best is not None and self.best.episodes != episodes
         return self._seconds_each() * episodes * (1 + again)
 
-    def _as_good(self, new: Evaluation, old: Evaluation) -> bool:
-        """By return, then by fewer steps. What two more lost episodes cost is chance."""
-        swapped = min(abs(new.succeeded - old.succeeded), 2) if new.success and old.success else 0
-        chance = swapped * self._task.stake / new.episodes
-        if abs(new.mean_return - old.mean_return) > chance + 1e-9:
-            return new.mean_return > old.mean_return
-        # Unlike the bare steps, the score does not take a quick loss for a gain.
-        return (new.score, new.goals) >= (old.score, old.goals)
+    def _as_good(self, new: Evaluation, old: Evaluation, exact: bool = False) -> bool:
+        """An exact plan knows all that earlier weights knew, so their luck cannot beat it."""
+        return not earns_more(old, new) if exact else as_good(new, old, self._task.prize)
 
     def _clearly_better(self, new: Evaluation, old: Evaluation) -> bool:
-        margin = 0.005 * max(self._task.stake, abs(old.mean_return))
+        margin = 0.005 * max(self._task.prize, abs(old.mean_return))
         if not math.isclose(new.mean_return, old.mean_return, abs_tol=margin):
             return new.mean_return > old.mean_return
         return new.success > 0 and new.steps < 0.98 * old.steps
@@ -115,7 +163,8 @@ class Validator(Checkpointable):
         if self.best is None or frames < SIZES[1][0]:
             return False
         continuing = self._task.plan.continuing
-        if not (self.best.goals if continuing else self.best.success):
+        paid = self.best.mean_return > 0
+        if not (paid or (self.best.goals if continuing else self.best.success)):
             return False
         reliable = continuing or self.best.success >= 0.95
         return frames >= (2 if reliable else 4) * max(self._milestone_frames, SIZES[1][0])

@@ -17,7 +17,7 @@ from gndsl.worlds.world import World
 def prepare(spec, env, agent, seed=0, **settings):
     source, plan = Source(env), gndsl.compile(gndsl.loads(spec), AGENTS[agent].target)
     found, settings = survey(source, plan), gndsl.Settings(**{"replay_megabytes": 2, **settings})
-    recipe = choose_recipe(agent, settings, Task(plan, found), source)
+    recipe = choose_recipe(agent, settings, Task(plan, found))
     task = Task(plan, recipe.as_played(found))
     learner = Assembly(recipe, task, task.interface.lanes, seed).learner()
     learner.recipe = recipe

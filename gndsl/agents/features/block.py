@@ -8,11 +8,12 @@ import numpy as np
 
 from gndsl.agents.features.scene import Scene, Values
 from gndsl.mdp.task import Task
+from gndsl_compiler.plan import SETS, WIDTHS
 
 Name = tuple[str, Any, Any]
 """What an input is: a kind, such as "feature", which one of that kind, and which part of it."""
 
-POSITIONS = ("point", "point3", "pose")
+POSITIONS = ("point", "point3", "pose", *SETS)
 
 
 class Block(ABC):
@@ -44,6 +45,8 @@ class Columns:
         self.enums: dict[int, tuple[str, ...]] = {}
         self.landmarks: list[int] = []
         """The first column of each."""
+        self.sets: list[list[int]] = []
+        """For each set of landmarks, the first column of each member."""
         self.numbers = list(range(layout.features.width, layout.width)) if augmented else []
         has_pose = any(array.kind == "pose" for array in task.interface.arrays.values())
         for feature in task.plan.space:
@@ -57,7 +60,10 @@ class Columns:
                 self.enums[rest.pop()] = feature.values
             elif feature.type == "pose":
                 self.headings.append(rest.pop())
-            if landmarks and feature.type in POSITIONS and feature.name != "agent":
+            if landmarks and feature.type in SETS:
+                self.sets.append(rest[1 :: WIDTHS[SETS[feature.type]]])
+                rest = rest[:1]  # the count
+            elif landmarks and feature.type in POSITIONS and feature.name != "agent":
                 self.landmarks.append(span.start)
                 # Where a layout is fixed, it also matters where in it the landmark lies.
                 rest = rest if has_pose else rest[2:]

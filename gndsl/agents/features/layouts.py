@@ -9,6 +9,7 @@ from gndsl.agents.features.edges import Edges
 from gndsl.agents.features.encoder import Encoder
 from gndsl.agents.features.maps import MapView, WholeMap
 from gndsl.agents.features.scene import AgentFrame
+from gndsl.agents.features.sets import NearestMembers
 from gndsl.mdp.task import Task
 
 
@@ -23,6 +24,8 @@ class Shown(NamedTuple):
     """How many it has. With any, it is given a target."""
     gates: int = 0
     """How many of the progress's first flags get their own copy of the bearings."""
+    tiled: bool = False
+    """Whether a few plain numbers are also shown in tiles."""
 
 
 def _maps(task: Task) -> list[str]:
@@ -38,13 +41,14 @@ def own_frame(task: Task, shown: Shown, view: int, edges: bool) -> Encoder:
     columns, maps = Columns(task, shown.augmented, landmarks=placed), _maps(task)
     aimed, landmarks = bool(shown.skills), len(columns.landmarks)
     blocks: list[Block] = [
-        vectors.Numbers(interface, columns, target=aimed and placed),
+        vectors.Numbers(interface, columns, aimed and placed, shown.tiled),
         vectors.Categories(interface),
         *(MapView(interface, name, view) for name in maps),
         vectors.Flags(columns),
         vectors.Headings(columns),
         vectors.Enums(columns),
         positions.Bearings(columns),
+        *(NearestMembers(columns, members) for members in columns.sets),
     ]
     if edges and (aimed or shown.gates):
         blocks.append(Edges(task, columns))
@@ -63,7 +67,7 @@ def world_frame(task: Task, shown: Shown) -> Encoder:
     """The paper's: positions stay as they are, a map is whole, and features have no heading."""
     interface, columns = task.interface, Columns(task, shown.augmented, landmarks=False)
     blocks: list[Block] = [
-        vectors.Numbers(interface, columns),
+        vectors.Numbers(interface, columns, tiled=shown.tiled),
         vectors.Categories(interface),
         vectors.Flags(columns),
         vectors.Enums(columns),

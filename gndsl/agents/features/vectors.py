@@ -10,23 +10,34 @@ from gndsl.agents.features.scene import Scene, Values
 from gndsl.checkpointable import Checkpointable, keyed
 from gndsl.worlds.interface import Interface
 
+MOST_TILED = 8
+_TILES = np.linspace(-1.2, 1.2, 13, dtype=np.float32)
+
 
 def _sizes(interface: Interface, kind: str) -> dict[str, int]:
     return {n: math.prod(a.shape) for n, a in interface.arrays.items() if a.kind == kind}
 
 
 class Numbers(Block, Checkpointable):
-    """The inputs of unknown scale, standardised. With `target`, the target's place is one."""
+    """The inputs of unknown scale, standardised. With `target`, the target's place is one.
+
+    With `tiled`, and few of them, each is also coarse-coded (Sutton and Barto, 2018), which lets a
+    small network tell neighbouring values sharply apart.
+    """
 
     saved = keyed("centre", "spread")
 
-    def __init__(self, interface: Interface, columns: Columns, target: bool = False) -> None:
+    def __init__(
+        self, interface: Interface, columns: Columns, target: bool = False, tiled: bool = False
+    ) -> None:
         self._vectors, self._columns = _sizes(interface, "vector"), columns.numbers
         self._target = target
         self.names = [one for name, size in self._vectors.items() for one in numbered(name, size)]
         self.names += columns.named(self._columns) + numbered("target's place", 2 * target)
         self.centre = np.zeros(len(self.names), np.float32)
         self.spread = np.ones_like(self.centre)
+        self._tiled = tiled and len(self.centre) <= MOST_TILED
+        self.names += numbered("tiles", self._tiled * len(self.centre) * len(_TILES))
 
     def _raw(self, scene: Scene) -> Values:
         parts = [scene.observation[name].reshape(len(scene.rows), -1) for name in self._vectors]
@@ -46,7 +57,11 @@ class Numbers(Block, Checkpointable):
     def __call__(self, scene: Scene) -> list[Values]:
         # asinh leaves usual values as they are and tames those far outside the sample.
         numbers = np.arcsinh((self._raw(scene) - self.centre) / self.spread)
-        return [np.where(np.isfinite(numbers), numbers, 0)]
+        numbers = np.where(np.isfinite(numbers), numbers, 0)
+        if not self._tiled:
+            return [numbers]
+        tiles = np.maximum(1 - np.abs(numbers[:, :, None] - _TILES) / (_TILES[1] - _TILES[0]), 0)
+        return [numbers, tiles.reshape(len(numbers), -1)]
 
 
 class Categories(Block):

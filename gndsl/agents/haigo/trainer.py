@@ -36,7 +36,8 @@ class CriticTrainer(Trainer):
         options, experience = self._task.options, self._experience
         goals = options.achieved(step.achieved)[:, : options.wait]
         reward = experience.extrinsic(step, experience.steps[lanes])
-        self._episodes.add(lanes, np.hstack([goals, self._menu.arrived]), reward, step)
+        own, used = np.flatnonzero(experience.own[lanes]), np.hstack([goals, self._menu.arrived])
+        self._episodes.add(lanes[own], used[own], reward[own], step.take(own))
 
     def update(self, new_frames: int) -> None:
         if (new := self._episodes.unread) >= EPISODES_PER_UPDATE:

@@ -1,0 +1,129 @@
+"""The net's own action values, in a network over the product and the time that is left.
+
+One discount cannot serve. A short horizon makes a wasted step stand out of a network's noise, but
+gives up a little return for speed; a long one does the reverse. So several are learned at once
+(Fedus et al., 2019), and validation, which counts the undiscounted return, chooses among them.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gndsl.agents.base import Scores
+from gndsl.agents.features.encoder import Encoded, Encoder
+from gndsl.agents.maximisers.base import Maximiser
+from gndsl.agents.values.device import fast_matmul
+from gndsl.agents.values.fitted import Design, FittedNetwork
+from gndsl.checkpointable import Arrays, Checkpointable, keyed
+from gndsl.mdp.product import Ints, ProductState, Step
+from gndsl.mdp.task import Task
+
+HORIZONS = (2, 8, 32)
+"""In units of the world's reach."""
+UNIT = 0.25
+"""Values are linear in the network's output up to this share of the prize, and then exponential."""
+NEGLIGIBLE_RISK = 0.002
+"""A network cannot tell a chance below this from none."""
+MOST_GAP = 1
+"""Advantage learning widens no gap by more than this many units."""
+CLOCKS = (2.0, 6.0, 20.0)
+TIME_INPUTS = 1 + len(CLOCKS)
+
+
+class ProductValues(Maximiser, Checkpointable):
+    """Double DQN with advantage learning, on a decomposed reward (van Seijen et al., 2017).
+
+    One head has the chance of losing, which `fail` multiplies, and one has all the other rewards.
+    A rare, large `fail` would otherwise drown them. Both losses are least at the mean, so no risk
+    is underrated, as it is by a Huber loss or by rescaled targets.
+    """
+
+    name = "product"
+    behaviours = tuple(f"product {index}" for index in range(len(HORIZONS)))
+    saved = keyed("encoder", "network")
+
+    def __init__(self, task: Task, encoder: Encoder, design: Design, seed: int) -> None:
+        self._task, self.encoder = task, encoder
+        self._limit = task.interface.time_limit or 1000
+        self._fail, self._unit = task.plan.rewards.fail, UNIT * task.prize
+        self._shape = 1 + bool(self._fail), len(HORIZONS), 1 + len(task.interface.actions)
+        example = self.encode(task.blank(), np.ones(1, np.intp))
+        self.network = FittedNetwork(design, example, int(np.prod(self._shape)), seed)
+        discounts = 1 - 1 / (np.array(HORIZONS, np.float32) * task.interface.reach)
+        self._discounts = self.network.tensor(discounts)
+
+    def encode(self, at: ProductState, steps_left: Ints) -> Encoded:
+        left = np.clip(steps_left, 0, self._limit)[:, None]
+        parts = [
+            self._task.progress(at.progress),
+            left / self._limit,
+            np.exp(-left / np.array(CLOCKS)),
+        ]
+        return self.encoder(at, None, np.concatenate(parts, axis=1, dtype=np.float32))
+
+    def _heads(self, module: nn.Module, encoded: Encoded) -> Tensor:
+        """[n, heads, horizons, actions]."""
+        out = self.network.forward(module, encoded).view(-1, *self._shape)
+        return out[..., :1] + out[..., 1:]
+
+    def _returns(self, heads: Tensor) -> Tensor:
+        """[n, horizons, actions], in units."""
+        values = heads[:, 0].clamp(-20, 20).sinh()
+        if not self._fail:
+            return values
+        risk: Tensor = (heads[:, 1].sub(3).sigmoid() - NEGLIGIBLE_RISK).clamp(min=0)
+        return values + risk * (self._fail / self._unit)
+
+    def scores(self, behaviour: str, now: ProductState, steps_left: Ints) -> Scores:
+        with torch.inference_mode(), fast_matmul():
+            returns = self._returns(self._heads(self.network.online, self.encode(now, steps_left)))
+            return returns[:, self.behaviours.index(behaviour)].cpu().numpy()
+
+    @fast_matmul()
+    def learn(
+        self, before: ProductState, actions: Ints, step: Step, steps_left: Ints, batch: int
+    ) -> None:
+        """One update for each `batch` steps, taken as if they began with this much time left."""
+        network, tensor = self.network, self.network.tensor
+        starts, ends = self.encode(before, steps_left), self.encode(step.after, steps_left - 1)
+        paid = tensor(((step.reward - self._fail * step.lost) / self._unit).astype(np.float32))
+        lost, goes_on = tensor(step.lost.astype(np.float32)), tensor(~step.final & (steps_left > 1))
+        bars, next_bars = (network.bars(at.action_mask)[:, None] for at in (before, step.after))
+        taken = tensor(actions)[:, None, None].expand(-1, len(HORIZONS), 1)
+        for start in range(0, len(actions), batch):
+            rows = slice(start, start + batch)
+            heads = self._heads(network.online, starts.part(rows))
+            estimate = _of(heads, taken[rows])
+            with torch.no_grad():
+                later = self._heads(network.online, ends.part(rows))
+                best = (self._returns(later) + next_bars[rows]).argmax(2, keepdim=True)
+                future = _of(self._heads(network.target, ends.part(rows)), best)
+                discount = goes_on[rows, None] * self._discounts
+                returns, value = self._returns(heads), estimate[:, 0].clamp(-20, 20)
+                gap = (returns + bars[rows]).amax(2) - returns.gather(2, taken[rows])[..., 0]
+                target = paid[rows, None] + discount * future[:, 0].clamp(-20, 20).sinh()
+                target -= network.settings.action_gap * gap.clamp(0, MOST_GAP)
+                error = (value.sinh() - target) / value.cosh()
+            loss = (error * estimate[:, 0]).mean()
+            if self._fail:
+                risk = lost[rows, None] + discount * future[:, 1].sub(3).sigmoid()
+                loss = loss + functional.binary_cross_entropy_with_logits(estimate[:, 1] - 3, risk)
+            network.descend(loss)
+
+    def weights(self) -> Arrays:
+        return self.network.weights() | self.encoder.state() if self.network.updates else {}
+
+    def load_weights(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        if weights:
+            self.network.load_weights(weights)
+            self.encoder.restore(weights)
+
+
+def _of(heads: Tensor, actions: Tensor) -> Tensor:
+    """[n, heads, horizons], for one of [n, horizons, 1] actions."""
+    return heads.gather(3, actions[:, None].expand(-1, heads.shape[1], -1, -1))[..., 0]
