@@ -231,6 +231,12 @@ def test_a_deadline_for_goals_that_exclude_one_another(cells, guard, spare):
     assert codes("\n".join(lines)) == ["GN101"] * -spare
 
 
+def test_loops_that_pay_only_by_sharing_their_steps_are_not_passed_over():
+    changes = {index: f"when f{index} reward 0.5" for index in (0, 2)}
+    text = f"{large_spec('setbacks', 'flags', 30, changes)}rewards {{ step = -0.3 }}"
+    assert any(one.code == "GN204" or "no loop pays more" in one.message for one in lint_text(text))
+
+
 def test_a_paying_loop_that_cannot_be_played_is_not_passed_over():
     changes = {1: "when f1 and steps % 100000 == 99999 reward 5"}
     found = lint_text(large_spec("setbacks", "flags", 30, changes))

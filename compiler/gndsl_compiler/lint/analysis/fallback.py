@@ -8,7 +8,9 @@ over-approximation has one state for each branch, none of them faulty. If B avoi
 no witness achieves either, and the model checker proves as much on a slice with just these two.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
+from itertools import islice
 
 from gndsl_compiler.lint.analysis import loops
 from gndsl_compiler.lint.analysis.deadlines import Deadlines
@@ -61,16 +63,26 @@ class Fallback:
             yield "its paths never collide, deadlock or get left behind"
         if not real.succeeds:
             return
-        searches: dict[str, Callable[[Record], Iterator[loops.Loop]]] = {
-            "no loop pays more than finishing": lambda one: loops.paying_loops(one, pay.least),
-            "every loop can be left for `end`": lambda one: loops.endless_loops(
-                one, one.hopeless()
-            ),
-        }
-        if real.shape.plan.flow.gates:
-            searches.popitem()  # beside an `after` list, a loop of the flows need not lead to `end`
-        for claim, search in searches.items() if real.shape.has_loop else ():
-            if any(search(outer.record)) and not any(search(real)):
-                yield claim
+        if real.shape.has_loop and self._may_loop_pay():
+            yield "no loop pays more than finishing"
+        # Beside an `after` list, a loop of the flows need not lead to `end`.
+        if real.shape.has_loop and not real.shape.plan.flow.gates:
+            traps = [any(loops.endless_loops(one, one.hopeless())) for one in (outer.record, real)]
+            if traps == [True, False]:
+                yield "every loop can be left for `end`"
         if pay.costs_may_favour_failing(player.best_success):
             yield FAILING_NEVER_PAYS
+
+    def _may_loop_pay(self) -> bool:
+        """Whether the over-approximation suggests a paying loop, and no witness shows one."""
+        real, outer, pay = self._player.record, self._outer, self._player.pay
+        if any(loops.paying_loops(real, pay.least)):
+            return False
+        if any(loops.paying_loops(outer.record, pay.least)):
+            return True
+        # Loops of different branches can go round together, and so share the cost of their steps.
+        flow = real.shape.plan.flow
+        if outer.guarded or pay.step[0] == -math.inf or not (flow.splits or flow.gates):
+            return False
+        gains = loops.paying_loops(outer.record, lambda outcome: pay.own(outcome)[0])
+        return pay.step[0] < 0 and len(list(islice(gains, 2))) > 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gndsl_compiler.lint.analysis.loops import Return, best_returns
-from gndsl_compiler.lint.analysis.pay import TOLERANCE
+from gndsl_compiler.lint.analysis.pay import TOLERANCE, achieving
 from gndsl_compiler.lint.subject import Finding, Rule, Subject
 from gndsl_compiler.semantics.rule import FAILURE, SUCCESS
 
@@ -30,7 +30,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         failures += [Return(value + rewards.fail, steps, trail) for value, steps, trail in running]
     failure = max(failures, key=lambda one: (one.value, -one.trail.length), default=None)
     success = hoped[SUCCESS].value
-    if failure and failure.value > success + TOLERANCE:
+    # A goal that no witness achieved may lie on a better way to succeed.
+    unplayed = (one for goal, one in enumerate(subject.plan.goals) if not record.achieves(goal))
+    unknown = 0.0 if record.exact else sum(max(achieving(goal)[1], 0) for goal in unplayed)
+    if failure and failure.value > success + unknown + TOLERANCE:
         how = "succeeding at most" if record.exact else "the best success that was played"
         message = f"failing can pay {failure.value:.6g}, and {how} {success:.6g}"
         if inverted and rewards.step.value != 0:
