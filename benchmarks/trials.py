@@ -1,4 +1,4 @@
-"""Trains through the command line, as a user would, and scores the result on unseen seeds."""
+"""Trains as a user would, and scores the result on unseen seeds."""
 
 import csv
 import json
@@ -11,13 +11,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import gndsl
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 GNDSL = [sys.executable, "-m", "gndsl"]
 
 
 @contextmanager
+def trained_here(net, env=None, **options) -> Iterator["gndsl.Run"]:
+    """A run that is trained in this process, and lasts as long as the block."""
+    with tempfile.TemporaryDirectory() as out:
+        yield gndsl.train(net, env, out=out, **options)
+
+
+@contextmanager
 def trained(example: str, *options: object) -> Iterator[tuple[Path, dict]]:
-    """A run folder, and what its training cost."""
+    """A run folder that the command line wrote, and what its training cost."""
     with tempfile.TemporaryDirectory() as out:
         command = [*GNDSL, "train", EXAMPLES / f"{example}.gnet", "--out", out, *map(str, options)]
         began = time.perf_counter()
@@ -40,8 +49,13 @@ def trained(example: str, *options: object) -> Iterator[tuple[Path, dict]]:
 
 
 def scored(run: Path, episodes: int, options: Sequence[str] = ()) -> dict:
-    command = [*GNDSL, "eval", run, "--json", "--episodes", str(episodes), *options]
-    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    """The figures with the wrappers, and under "greedy" those of the weights alone."""
+
+    def figures(*more: str) -> dict:
+        command = [*GNDSL, "eval", run, "--json", "--episodes", str(episodes), *options, *more]
+        return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+
+    return figures() | {"greedy": figures("--greedy")}
 
 
 def trial(example: str, episodes: int, *options: object) -> dict:
