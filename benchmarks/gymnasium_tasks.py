@@ -1,11 +1,10 @@
 """The default agent on Gymnasium's own tasks, from a spec alone."""
 
-import tempfile
 from statistics import fmean
 
 from harness import Bench
+from trials import trained_here
 
-import gndsl
 from gndsl_compiler.resources import bundled
 
 # example -> the success that every seed must reach. FrozenLake's ice allows about 0.74.
@@ -13,22 +12,25 @@ TARGETS = {"taxi": 0.99, "mountain_car": 0.95, "frozen_lake": None}
 
 
 def train(name: str, seed: int, frames: int, episodes: int) -> dict:
-    with tempfile.TemporaryDirectory() as out:
-        run = gndsl.train(bundled("examples") / f"{name}.gnet", seed=seed, frames=frames, out=out)
-        return {"seconds": run.status.seconds, **run.evaluate(episodes=episodes).model_dump()}
+    with trained_here(bundled("examples") / f"{name}.gnet", seed=seed, frames=frames) as run:
+        own, greedy = (
+            run.evaluate(episodes=episodes, greedy=g).model_dump() for g in (False, True)
+        )
+        return own | {"seconds": run.status.seconds, "greedy success": greedy["success"]}
 
 
 def main() -> None:
     bench = Bench("gymnasium_tasks", __doc__)
-    seeds, frames, episodes = (1, 4000, 20) if bench.quick else (5, 300_000, 1000)
-    for name, target in TARGETS.items():
+    frames, episodes = (4000, 20) if bench.quick else (300_000, 1000)
+    for name in bench.wanted(TARGETS):
+        target = TARGETS[name]
         runs = [
             bench.measure(f"{name} {seed}", lambda n=name, s=seed: train(n, s, frames, episodes))
-            for seed in range(seeds)
+            for seed in bench.seeds(5)
         ]
         worst = min(run["success"] for run in runs)
         bench.report(f"{name}: the worst seed's success at {frames:,} frames", worst, least=target)
-        for figure in ("success", "steps", "seconds"):
+        for figure in ("success", "greedy success", "steps", "seconds"):
             bench.report(f"{name}: mean {figure}", fmean(run[figure] for run in runs))
     bench.finish()
 

@@ -18,8 +18,9 @@ LEVELS = {
 
 def main() -> None:
     bench = Bench("minigrid_levels", __doc__)
-    seeds, episodes = (range(1), 20) if bench.quick else (range(5), 1000)
-    for example, (frames, success) in LEVELS.items():
+    seeds, episodes = bench.seeds(5), 20 if bench.quick else 1000
+    for example in bench.wanted(LEVELS):
+        frames, success = LEVELS[example]
         budget = 20_000 if bench.quick else frames
         run = partial(trial, example, episodes, "--frames", budget, "--seed")
         results = [bench.measure(f"{example} {seed}", partial(run, seed)) for seed in seeds]
@@ -31,6 +32,11 @@ def main() -> None:
             f"{example}: median score", median(column["score"]), least=paper * 0.925 or None
         )
         bench.report(f"{example}: worst score", min(column["score"]), least=paper * 0.92 or None)
+        for figure in ("success", "score"):
+            greedy = [result[figure] for result in column["greedy"]]
+            least = 0.93 if paper and figure == "score" else None
+            bench.report(f"{example}: median {figure}, greedy", median(greedy), least=least)
+            bench.report(f"{example}: worst {figure}, greedy", min(greedy))
         bench.report(f"{example}: peak megabytes", max(column["megabytes"]), most=1500)
     bench.finish()
 

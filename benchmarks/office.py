@@ -1,30 +1,29 @@
-"""How soon `qrm` and PyCRM's counterfactual learner find the shortest way on the office tasks."""
+"""The office tasks: whether `gnet` takes the fewest steps, and how soon `qrm` and PyCRM do.
 
+`qrm`'s table starts optimistic and PyCRM's at 0, so only the ratio with both optimistic is fair.
+"""
+
+import math
 import time
 from collections import deque
-from contextlib import closing
+from functools import partial
 from statistics import fmean
 
 from harness import Bench
 from peers import pycrm_office
+from stepwise import learning
+from trials import trained_here
 
 import gndsl
-from gndsl.agents.assembly import Assembly
-from gndsl.agents.recipes import choose_recipe
-from gndsl.mdp.task import Task
-from gndsl.training.episodes import PATIENCE, Episodes
-from gndsl.training.evaluation import evaluate
-from gndsl.training.seeds import training_seeds
 from gndsl.worlds import office
 from gndsl.worlds.registry import Source
-from gndsl.worlds.survey import survey
-from gndsl.worlds.world import World
 from gndsl_compiler.resources import bundled
 
 TASKS = "coffee", "mail", "both", "patrol"
 EVERY = 128  # frames between looks at the greedy policy, for both learners
 MOST_FRAMES = 30_000
 PEER_FRAMES = 80_000
+PEERS = {"optimistic": ("like for like", None), "tuned": ("table at 0 (unfair)", 5)}
 
 
 def shortest(machine) -> int:
@@ -45,41 +44,45 @@ def shortest(machine) -> int:
 
 
 def race(machine, least: int, seed: int) -> dict:
-    """`gndsl train`'s learner and settings, checked more often. The clock stops for each check."""
-    source = Source("office")
-    found = survey(source, machine)
-    recipe = choose_recipe("qrm", gndsl.Settings(), Task(machine, found), source)
-    task = Task(machine, recipe.as_played(found))
+    """The clock stops for each check."""
     brief = Source("office", {"max_steps": least})
-    with (
-        closing(World(source, machine.space, task.interface)) as world,
-        closing(World(brief, machine.space, task.interface)) as judge,
-    ):
-        learner = Assembly(recipe, task, world.size, seed).learner()
-        policy = Assembly(recipe, task, judge.size).actor()
-        runner = Episodes(world, task, learner, training_seeds(seed), PATIENCE)
+    with learning(machine, "qrm", {}, seed, Source("office"), brief) as (runner, look):
         seconds, reached = 0.0, False
         while not reached and runner.frames < MOST_FRAMES:
             began, due = time.process_time(), runner.frames + EVERY
             while runner.frames < due:
                 runner.step()
             seconds += time.process_time() - began
-            policy.load_weights(learner.weights())
-            reached = evaluate(judge, task, policy, [0]).success == 1
+            reached = look().success == 1
     return {"reached": reached, "frames": runner.frames, "seconds": seconds}
 
 
-def compare(bench: Bench, name: str) -> None:
-    machine = gndsl.compile(gndsl.load(bundled("examples") / f"office_{name}.gnet"), "qrm")
-    least, seeds = shortest(machine), range(1 if bench.quick else 5)
+def steps_of_gnet(net: gndsl.GoalNet, frames: int, seed: int) -> dict:
+    with trained_here(net, frames=frames, seed=seed) as run:
+        results = {
+            "gnet": run.evaluate(episodes=1),
+            "gnet, greedy": run.evaluate(episodes=1, greedy=True),
+        }
+    return {way: one.steps if one.success else math.inf for way, one in results.items()}
+
+
+def fewest_steps(bench: Bench, name: str, net: gndsl.GoalNet, least: int) -> None:
+    take = partial(steps_of_gnet, net, 5000 if bench.quick else MOST_FRAMES)
+    runs = [bench.measure(f"{name} gnet {seed}", partial(take, seed)) for seed in bench.seeds(5)]
+    for way in runs[0]:
+        worst = max(run[way] for run in runs)
+        bench.report(f"{name}: {way}, most steps", worst, most=least if way == "gnet" else None)
+
+
+def compare(bench: Bench, name: str, machine, least: int) -> None:
+    seeds = bench.seeds(5)
     ours = [bench.measure(f"{name} qrm {s}", lambda s=s: race(machine, least, s)) for s in seeds]
-    bench.report(f"{name}: the fewest steps", least)
     bench.report(f"{name}: qrm, share optimal", fmean(run["reached"] for run in ours), least=1)
     bench.report(f"{name}: qrm, most frames", max(run["frames"] for run in ours), most=MOST_FRAMES)
     for unit in ("frames", "seconds"):
         bench.report(f"{name}: qrm, mean {unit}", fmean(run[unit] for run in ours))
     cap = 5000 if bench.quick else PEER_FRAMES
-    for tuning in pycrm_office.TUNINGS:
+    for tuning, (conditions, target) in PEERS.items():
         theirs = [
             bench.measure(
                 f"{name} pycrm {tuning} {s}",
@@ -87,7 +90,7 @@ def compare(bench: Bench, name: str) -> None:
             )
             for s in seeds
         ]
-        peer, target = f"{name}: PyCRM, {tuning}", 5 if tuning == "tuned" else None
+        peer = f"{name}: PyCRM, {conditions}"
         bench.report(f"{peer}, share optimal", fmean(run["reached"] for run in theirs))
         for unit in ("frames", "seconds"):
             # A run that gave up counts with its cap, which understates the ratio.
@@ -99,7 +102,13 @@ def compare(bench: Bench, name: str) -> None:
 def main() -> None:
     bench = Bench("office", __doc__)
     for name in TASKS[:1] if bench.quick else TASKS:
-        compare(bench, name)
+        net = gndsl.load(bundled("examples") / f"office_{name}.gnet")
+        machine = gndsl.compile(net, "qrm")
+        bench.report(f"{name}: the fewest steps", least := shortest(machine))
+        if bench.wants(f"{name} gnet"):
+            fewest_steps(bench, name, net, least)
+        if bench.wants(f"{name} race"):
+            compare(bench, name, machine, least)
     bench.finish()
 
 

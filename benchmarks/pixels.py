@@ -3,22 +3,21 @@
 import multiprocessing
 import os
 import re
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from blind import blinded
 from harness import Bench
-from trials import EXAMPLES
+from trials import EXAMPLES, trained_here
 
 import gndsl
 
 # example -> (frames, least success)
-TASKS = {"four_rooms": (200_000, 0.9), "kitchen": (100_000, 0.8)}
+TASKS = {"four_rooms": (100_000, 0.98), "kitchen": (100_000, 0.8)}
 
 
-def trial(example: str, frames: int, episodes: int, blank: bool) -> dict:
+def trial(example: str, frames: int, episodes: int, blank: bool, seed: int) -> dict:
     net = gndsl.load(EXAMPLES / f"{example}.gnet")
     env = partial(blinded, net.env.id) if blank else None
     peaks: dict[str, int] = {}
@@ -30,11 +29,12 @@ def trial(example: str, frames: int, episodes: int, blank: bool) -> dict:
             if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
                 peaks[pid] = int(peak[1])
 
-    with tempfile.TemporaryDirectory() as out:
-        run = gndsl.train(net, env, obs="pixels", frames=frames, out=out, on_progress=note)
-        result = run.evaluate(episodes=episodes)
+    with trained_here(net, env, obs="pixels", frames=frames, seed=seed, on_progress=note) as run:
+        result = run.evaluate(episodes=episodes).model_dump()
+        if not blank:
+            result["greedy"] = run.evaluate(episodes=episodes, greedy=True).success
     megabytes = sum(peaks.values()) / 1024
-    return result.model_dump() | {"seconds": run.status.seconds, "megabytes": megabytes}
+    return result | {"seconds": run.status.seconds, "megabytes": megabytes}
 
 
 def alone(*arguments: object) -> dict:
@@ -49,12 +49,15 @@ def main() -> None:
         budget = (1000, 5) if bench.quick else (frames, 300)
         for blank in (False, True):
             name = f"{example}, {'blank frames' if blank else 'pixels'}"
-            result = bench.measure(name, partial(alone, example, *budget, blank))
-            bench.report(f"{name}: success", result["success"], least=None if blank else least)
-            bench.report(f"{name}: steps", result["steps"])
-            bench.report(f"{name}: minutes", result["seconds"] / 60, most=20)
-            if not blank:
-                bench.report(f"{name}: peak megabytes", result["megabytes"], most=4000)
+            for seed in bench.seeds(1) if bench.wants(name) else ():
+                key = f"{name}, seed {seed}"
+                result = bench.measure(key, partial(alone, example, *budget, blank, seed))
+                bench.report(f"{key}: success", result["success"], least=None if blank else least)
+                bench.report(f"{key}: steps", result["steps"])
+                bench.report(f"{key}: minutes", result["seconds"] / 60, most=20)
+                if not blank:
+                    bench.report(f"{key}: success, greedy", result["greedy"])
+                    bench.report(f"{key}: peak megabytes", result["megabytes"], most=4000)
     bench.finish()
 
 

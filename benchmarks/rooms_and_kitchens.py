@@ -2,11 +2,10 @@
 
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from harness import Bench
 from planners import four_rooms, kitchen
-from race import Race
+from race import Race, report_ppo, report_runs
 from trials import EXAMPLES, scored, trained
 
 FRAMES = {"four_rooms": 700_000, "kitchen": 200_000}
@@ -40,40 +39,48 @@ def shortest(plans: str | int | None, episodes: int) -> float:
     return kitchen.mean_steps({"plans": plans}, seeds) if plans else four_rooms.mean_steps(seeds)
 
 
+def quality(bench: Bench, example: str, frames: int, episodes: int) -> None:
+    run = partial(trial, example, TESTS[example], frames, episodes)
+    runs = [bench.measure(f"{example} {seed}", partial(run, seed)) for seed in bench.seeds(3)]
+    for place, (plans, least) in TESTS[example].items():
+        best = bench.measure(f"planner, {place}", partial(shortest, plans, episodes))
+        bench.report(f"{place}: planner's steps", best)
+        own = [run[place] for run in runs]
+        for name, results, targets in [
+            (place, own, (least, 1.25)),
+            (f"{place}, greedy", [result["greedy"] for result in own], (None, None)),
+        ]:
+            success, steps = min(r["success"] for r in results), max(r["steps"] for r in results)
+            bench.report(f"{name}: worst success", success, least=targets[0])
+            bench.report(f"{name}: worst steps over the planner's", steps / best, most=targets[1])
+    speed = min(run["frames"] / run["seconds"] for run in runs)
+    bench.report(f"{example}: frames a second, validation included", speed, least=10_000)
+
+
+def race_to_90(bench: Bench, example: str, frames: int, episodes: int) -> None:
+    race = Race(EXAMPLES / f"{example}.gnet", "success", 0.9, episodes)
+    runners = {
+        "gndsl": partial(race.gndsl, frames=min(frames, 40_000)),
+        "PPO": partial(race.ppo, guided=True, seconds=3 if bench.quick else 300),
+    }
+    ours, theirs = (
+        [bench.measure(f"{example} {name} {n}", partial(run, n)) for n in bench.seeds(3)]
+        for name, run in runners.items()
+    )
+    seconds = report_runs(bench, f"{example}: gndsl", ours, all_must=True)
+    report_ppo(bench, f"{example}: PPO", theirs, seconds, unfair_least=4)
+
+
 def main() -> None:
     bench = Bench("rooms_and_kitchens", __doc__)
-    seeds, episodes = (range(1), 10) if bench.quick else (range(3), 900)
     if not REAL_PLANS.exists():
         print(f"Skipping the real plans: {REAL_PLANS} is absent.")
         del TESTS["kitchen"]["30 real plans, never trained on"]
-    for example, places in TESTS.items():
-        frames = 10_000 if bench.quick else FRAMES[example]
-        run = partial(trial, example, places, frames, episodes)
-        runs = [bench.measure(f"{example} {seed}", partial(run, seed)) for seed in seeds]
-        for place, (plans, least) in places.items():
-            best = bench.measure(f"planner, {place}", partial(shortest, plans, episodes))
-            steps = max(run[place]["steps"] for run in runs)
-            bench.report(
-                f"{place}: worst success", min(r[place]["success"] for r in runs), least=least
-            )
-            bench.report(f"{place}: planner's steps", best)
-            bench.report(f"{place}: worst steps over the planner's", steps / best, most=1.25)
-        speed = min(run["frames"] / run["seconds"] for run in runs)
-        bench.report(f"{example}: frames a second, validation included", speed, least=10_000)
-
-        race = Race(EXAMPLES / f"{example}.gnet", "success", 0.9, episodes)
-        runners = {
-            "gndsl": partial(race.gndsl, frames=min(frames, 40_000)),
-            "PPO": partial(race.ppo, guided=True, seconds=3 if bench.quick else 300),
-        }
-        seconds = {}
-        for name, run in runners.items():
-            runs = [bench.measure(f"{example} {name} {n}", partial(run, n)) for n in seeds]
-            seconds[name] = median(run["seconds"] for run in runs)
-            reached, least = sum(run["reached"] for run in runs), len(seeds) * (name == "gndsl")
-            bench.report(f"{example}: {name}'s seeds at 90%", reached, least=least or None)
-            bench.report(f"{example}: {name}'s median seconds", seconds[name])
-        bench.report(f"{example}: times sooner", seconds["PPO"] / seconds["gndsl"], least=4)
+    for example, frames in FRAMES.items():
+        budget = (10_000, 10) if bench.quick else (frames, 900)
+        for name, part in ("quality", quality), ("race", race_to_90):
+            if bench.wants(f"{example} {name}"):
+                part(bench, example, *budget)
     bench.finish()
 
 

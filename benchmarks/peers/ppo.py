@@ -3,6 +3,10 @@
 It gets the controller's encoded input, aimed at the nearest next goal, and the same fast worlds.
 Its reward is the net's, plus a bonus for each goal. When `guided`, each step closer to the target
 pays too, which stands for the controller's starting values.
+
+One training is scored in two ways. *Bare*, it samples or takes its best action, as PPO does. *Like
+for like*, it has gndsl's action mask and revisit penalty. gndsl's detours begin later than these
+races end, so neither side has them.
 """
 
 import time
@@ -15,11 +19,13 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from gndsl.agents.base import Policy
+from gndsl.agents.actor import Actor
+from gndsl.agents.base import Attempts, Policy, ScoringPolicy, progressed
 from gndsl.agents.features import layouts
 from gndsl.agents.features.scene import Target
 from gndsl.agents.features.vectors import Progress
 from gndsl.agents.settings import Settings
+from gndsl.agents.wrappers.revisits import RevisitPenalty
 from gndsl.mdp.product import Ending, ProductState
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import PATIENCE, Episodes
@@ -37,6 +43,8 @@ TUNING = {
     "ent_coef": 0.01,
 }
 LANES = 16
+REVISIT_LOGITS = 1.0
+"""What each try of an action takes from its logit."""
 
 
 class Eyes:
@@ -61,7 +69,7 @@ class Eyes:
 class _Puppet(Policy):
     """Lets gndsl's episode runner carry out actions that are chosen elsewhere."""
 
-    def begin(self, lanes, first):
+    def begin(self, lanes, first, limits):
         pass
 
     def act(self, lanes, now):
@@ -127,14 +135,48 @@ class Shaped(VecEnv):
     set_attr = env_method = None
 
 
-class Trained(_Puppet):
-    def __init__(self, network, eyes: Eyes, greedy: bool) -> None:
-        self._network, self._eyes, self._greedy = network, eyes, greedy
+class Trained(ScoringPolicy):
+    """PPO's logits, as scores."""
+
+    step_cost = REVISIT_LOGITS
+
+    def __init__(self, network, eyes: Eyes) -> None:
+        self._network, self._eyes = network, eyes
+
+    def bare(self) -> list[Policy]:
+        return [_Bare(self, greedy) for greedy in (False, True)]
+
+    def wrapped(self) -> Policy:
+        task = self._eyes.task
+        lanes = task.interface.lanes
+        return Actor(task, lanes, self, [RevisitPenalty(task, lanes, steps=1)])
+
+    def distribution(self, now):
+        with torch.no_grad():
+            return self._network.get_distribution(torch.from_numpy(self._eyes(now).inputs))
+
+    def begin(self, *_):
+        pass
+
+    decide = begin
+
+    def scores(self, lanes, now, points=None):
+        return self.distribution(now).distribution.logits.numpy()
+
+    def observe(self, lanes, before, step):
+        moved = progressed(before, step)
+        over = np.flatnonzero(moved)
+        return Attempts(moved, over, np.zeros_like(over), np.zeros_like(over))
+
+    goal = weights = load_weights = None
+
+
+class _Bare(_Puppet):
+    def __init__(self, trained: Trained, greedy: bool) -> None:
+        self._trained, self._greedy = trained, greedy
 
     def act(self, lanes, now):
-        with torch.no_grad():
-            inputs = torch.from_numpy(self._eyes(now).inputs)
-            return self._network.get_distribution(inputs).get_actions(self._greedy).numpy()
+        return self._trained.distribution(now).get_actions(self._greedy).numpy()
 
 
 class _Clock(BaseCallback):
@@ -152,9 +194,9 @@ class _Clock(BaseCallback):
         seconds = time.perf_counter() - self._began
         if seconds >= self._due:
             self._due = seconds * 1.05
-            policies = [Trained(self.model.policy, self._env.eyes, g) for g in (False, True)]
+            policy = Trained(self.model.policy, self._env.eyes)
             with torch.random.fork_rng():
-                done = self._on_snapshot(seconds, self.num_timesteps, self._env.recent, policies)
+                done = self._on_snapshot(seconds, self.num_timesteps, self._env.recent, policy)
             self._go_on = not done and seconds < self._limit
             self._began = time.perf_counter() - seconds
 
@@ -163,7 +205,7 @@ class _Clock(BaseCallback):
 
 
 def train(source, task: Task, seed: int, guided: bool, seconds: float, on_snapshot) -> None:
-    """Train until `on_snapshot(seconds, frames, recent episodes, policies)` returns True.
+    """Train until `on_snapshot(seconds, frames, recent episodes, `Trained`)` returns True.
 
     Snapshots are 5% apart in time. The clock starts at the first frame and stops during them.
     """

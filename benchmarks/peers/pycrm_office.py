@@ -27,7 +27,8 @@ class _Product(CrossProduct):
 
     def __init__(self, machine, before_step=lambda: None) -> None:
         module: dict = {}
-        exec(pycrm_export.write(machine), module)  # gndsl's own output, for a bundled example
+        code = pycrm_export.write(machine, tell=lambda note: None)
+        exec(code, module)  # gndsl's own output, for a bundled example
         labels: dict = {}
         for proposition in module["Proposition"]:
             for cell in THINGS[proposition.value][0]:
