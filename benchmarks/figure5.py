@@ -1,7 +1,10 @@
 """Figure 5 of Leung et al. (2021) again: four agents on three tasks, with a verdict on each claim.
 
-Every run has default settings and learns from state. Final scores are those of each run's best
-weights on unseen seeds. Curves, and the frames to reach a level, come from the validation seeds.
+Every run learns from state. The claims are judged twice, since the aids may hide a difference:
+with default settings, and with the aids off and the paper's objective.
+
+Final scores are those of each run's best weights on unseen seeds. Curves, and the frames to reach
+a level, come from the validation seeds. A run that never reaches it counts as a bound.
 """
 
 import math
@@ -10,6 +13,7 @@ import warnings
 from pathlib import Path
 from statistics import fmean, geometric_mean, variance
 
+from curves import frames_to, validation_curve
 from harness import Bench
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
@@ -19,11 +23,13 @@ import gndsl
 from gndsl.files import replace_file
 from gndsl.training.confidence import Estimate
 from gndsl.training.reporting.curves import Curve, plot, styled, to_svg
-from gndsl.training.reporting.records import read_record
 
-FRAMES = 120_000
+# mode -> (settings, frames, episodes). With no aids a frame costs more, and episodes run long.
+MODES = {
+    "aids on": ({}, 120_000, 500),
+    "aids off": ({"aids": False, "objective": "goals"}, 60_000, 100),
+}
 SEEDS = 5
-EPISODES = 500
 AGENTS = ("gnet", "gnet-no-ga", "daqn", "qrm")
 TASKS = ("two_keys", "four_rooms", "kitchen")
 NO_CHOICE = ("kitchen",)
@@ -36,13 +42,16 @@ ROOT = Path(__file__).parent.parent
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "no clear difference"
 
 
-def train_all(task: str, folder: Path, frames: int, seeds: int, episodes: int) -> dict:
+def train_all(
+    task: str, folder: Path, settings: dict, frames: int, seeds: int, episodes: int
+) -> dict:
     comparison = gndsl.compare(
         ROOT / "examples" / f"{task}.gnet",
         agents=AGENTS,
         seeds=seeds,
         frames=frames,
         episodes=episodes,
+        settings=settings,
         out=folder / task,
         on_progress=lambda news: print(news, flush=True),
     )
@@ -50,19 +59,9 @@ def train_all(task: str, folder: Path, frames: int, seeds: int, episodes: int) -
         raise SystemExit("Some runs failed. Start the benchmark again to retry them.")
     runs: dict[str, list[dict]] = {agent: [] for agent in AGENTS}
     for trial in comparison.trials:
-        record = read_record(trial.path)
-        curve = [record.column("frames"), record.column("validation_score")]
+        curve = validation_curve(trial.path, "score")
         runs[trial.agent].append(trial.result.evaluation.model_dump() | {"curve": curve})
     return runs
-
-
-def frames_to(level: float, curve: list[list[float]]) -> float | None:
-    """Where the curve first meets the level. Before its first point, nothing is known."""
-    points = list(zip(*curve, strict=True))
-    for (x0, y0), (x1, y1) in zip(points[:1] + points, points, strict=False):
-        if y1 >= level > 0:
-            return x1 if y0 >= level else x0 + (x1 - x0) * (level - y0) / (y1 - y0)
-    return None
 
 
 def difference(ours: list[float], theirs: list[float]) -> tuple[float, float, float]:
@@ -83,6 +82,8 @@ def frames_verdict(ours: list, theirs: list, budget: int, factor: float) -> str:
     A run that never reached the level counts as the whole budget, which understates its need. So
     no verdict goes in favour of a side that has such a run.
     """
+    if not any(ours) and not any(theirs):
+        return f"{UNCLEAR} (neither got there within {budget:,} frames)"
     logs = ([math.log(frames or budget) for frames in side] for side in (ours, theirs))
     low, ratio, high = map(math.exp, difference(*logs))
     verdict = UNCLEAR
@@ -90,7 +91,10 @@ def frames_verdict(ours: list, theirs: list, budget: int, factor: float) -> str:
         verdict = HOLDS
     elif high < factor and None not in theirs:
         verdict = FAILS
-    return f"{verdict} ({ratio:.2f} times GNet's frames; 95% interval {low:.2f} to {high:.2f})"
+    bound = "at least " * (None in theirs and None not in ours)
+    return (
+        f"{verdict} ({bound}{ratio:.2f} times GNet's frames; 95% interval {low:.2f} to {high:.2f})"
+    )
 
 
 def score_verdict(ours: list[float], theirs: list[float]) -> str:
@@ -100,11 +104,11 @@ def score_verdict(ours: list[float], theirs: list[float]) -> str:
     return f"{verdict} ({gap:+.3f} on GNet's score; 95% interval {low:+.3f} to {high:+.3f})"
 
 
-def judge(task: str, runs: dict, budget: int) -> None:
+def judge(task: str, mode: str, runs: dict, budget: int) -> None:
     scores = {agent: [run["score"] for run in runs[agent]] for agent in AGENTS}
     level = LEVEL * max(map(fmean, scores.values()))
     needs = {agent: [frames_to(level, run["curve"]) for run in runs[agent]] for agent in AGENTS}
-    print(f"\n{task}, {budget:,} frames a run. Frames are a geometric mean over seeds.\n")
+    print(f"\n{task}, {mode}, {budget:,} frames a run. Frames are a geometric mean over seeds.\n")
     print(f"| Agent | Score | Success | Frames to score {level:.3f} | Seeds that got there |")
     print("|---|---|---|---|---|")
     for agent in AGENTS:
@@ -147,19 +151,27 @@ def draw(results: dict, file: Path) -> None:
     print(f"\nThe curves are in {file}.")
 
 
-def main() -> None:
-    bench = Bench("figure5", __doc__)
-    budget = (3500, 1, 10) if bench.quick else (FRAMES, SEEDS, EPISODES)
+def measure(bench: Bench, task: str, mode: str) -> dict:
+    settings, frames, episodes = MODES[mode]
+    frames, episodes = (3500, 4) if bench.quick else (bench.options.frames or frames, episodes)
+    budget = frames, len(bench.seeds(SEEDS)), episodes
+    key = f"{task} {mode} {budget}"
     # The runs' folder is itself a saved measurement, so that --fresh starts another.
-    folder = Path(bench.measure(f"folder {budget}", lambda: tempfile.mkdtemp(prefix="figure5-")))
+    folder = Path(bench.measure(f"folder {key}", lambda: tempfile.mkdtemp(prefix="figure5-")))
     folder.mkdir(exist_ok=True)
-    results = {
-        task: bench.measure(f"{task} {budget}", lambda task=task: train_all(task, folder, *budget))
-        for task in TASKS
-    }
-    for task, runs in results.items():
-        judge(task, runs, budget[0])
-    draw(results, (folder if bench.quick else ROOT / "docs" / "images") / "figure5.svg")
+    runs = bench.measure(key, lambda: train_all(task, folder, settings, *budget))
+    judge(task, mode, runs, frames)
+    return runs
+
+
+def main() -> None:
+    bench = Bench("figure5", __doc__, frames={"type": int, "help": "another budget for each run"})
+    for mode in MODES:
+        tasks = [task for task in TASKS if bench.wants(f"{task} {mode}")]
+        results = {task: measure(bench, task, mode) for task in tasks}
+        if mode == "aids on" and len(tasks) == len(TASKS):
+            folder = bench.options.results if bench.quick else ROOT / "docs" / "images"
+            draw(results, folder / "figure5.svg")
     bench.finish()
 
 

@@ -1,75 +1,57 @@
-"""HAI-GO in three mazes: its verdicts, its speed beside the baselines, and what candidates cost."""
+"""HAI-GO in three mazes: its verdicts, its speed beside the baselines, and what candidates cost.
+
+Each claim is judged with the aids on and off. The races are about the hierarchy, so both sides
+always have the paper's objective. Only figures with the aids on have targets.
+"""
 
 import random
-import tempfile
 import time
-from contextlib import closing
 from functools import partial
 from statistics import correlation, fmean
 
 from harness import Bench
 from mazes import MAZES, Layout
+from stepwise import learning
+from trials import trained_here
 
 import gndsl
-from gndsl.agents.assembly import Assembly
-from gndsl.agents.recipes import AGENTS, choose_recipe
-from gndsl.agents.values.device import torch_setup
-from gndsl.mdp.task import Task
+from gndsl.agents.recipes import AGENTS
 from gndsl.training.discovery import hads, l_cut
-from gndsl.training.episodes import PATIENCE, Episodes
-from gndsl.training.evaluation import evaluate
-from gndsl.training.seeds import training_seeds
 from gndsl.worlds.maze import PIXELS
 from gndsl.worlds.registry import Source
-from gndsl.worlds.survey import survey
-from gndsl.worlds.world import World
 
+MODES = {"aids on": {}, "aids off": {"aids": False, "objective": "goals"}}
 TABLE_FRAMES, NETWORK_FRAMES = 20_000, 60_000
 COST_FRAMES = 40_000
-MOST_FRAMES = 1_000_000
+TABLE_CAP, NETWORK_CAP = 15_000, 40_000
+"""A race that is not won by then stops, and counts as this many frames."""
+PAPERS_RATIO = 0.5
 FIRST_LOOK, LOOK_GROWTH = 512, 1.1
 HELD = 8  # looks in a row, over which the frames double
 WALKS, WALK_STEPS = 40, 500
 
 
-def race(spec: str, maze: Layout, agent: str, table: bool, seed: int) -> dict:
-    """The frames until an episode is paid, until 95% of the best score, and until that holds.
-
-    It has `gndsl train`'s learner and settings, and is only checked more often.
-    """
-    net, kind = gndsl.loads(spec), AGENTS[agent]
-    plan, source = gndsl.compile(net, kind.target), Source.of(net, None, None, None)
-    found = survey(source, plan)
-    recipe = choose_recipe(agent, gndsl.Settings(table=table), Task(plan, found), source)
-    task = Task(plan, recipe.as_played(found))
-    with (
-        torch_setup(1),
-        closing(World(source, plan.space, task.interface)) as world,
-        closing(World(source, plan.space, task.interface)) as judge,
-    ):
-        learner = Assembly(recipe, task, world.size, seed).learner()
-        policy = Assembly(recipe, task, judge.size).actor()
-        runner = Episodes(world, task, learner, training_seeds(seed), PATIENCE)
-        first, streak, due = MOST_FRAMES, [], FIRST_LOOK
-        paid = MOST_FRAMES
-        while len(streak) < HELD and due < MOST_FRAMES:
+def race(spec: str, maze: Layout, agent: str, settings: dict, cap: int, seed: int) -> dict:
+    """The frames until an episode is paid, until 95% of the best score, and until that holds."""
+    net = gndsl.loads(spec)
+    plan, source = gndsl.compile(net, AGENTS[agent].target), Source.of(net, None, None, None)
+    with learning(plan, agent, settings | {"objective": "goals"}, seed, source) as (runner, look):
+        paid, first, streak, due = cap, cap, [], FIRST_LOOK
+        while len(streak) < HELD and (streak or due < cap):
             while runner.frames < due:
                 if any(episode.payoff for episode in runner.step()):
                     paid = min(paid, runner.frames)
             due = runner.frames * LOOK_GROWTH
-            policy.load_weights(learner.weights())
-            good = evaluate(judge, task, policy, [0]).score >= 0.95 * maze.best_score
-            streak = [*streak, runner.frames] if good else []
+            streak = [*streak, runner.frames] if look().score >= 0.95 * maze.best_score else []
             first = min([first, *streak])
-    held = streak[0] if len(streak) == HELD else MOST_FRAMES
-    return {"paid": paid, "first": first, "held": held}
+    held = streak[0] if streak else cap
+    return {"paid": paid, "first": first, "held": held, "capped": first == cap}
 
 
-def judge(spec: str, table: bool, frames: int, seed: int) -> dict:
+def judge(spec: str, settings: dict, frames: int, seed: int) -> dict:
     """Train `haigo` and refine, as a user would."""
-    with tempfile.TemporaryDirectory() as out:
-        options = {"agent": "haigo", "frames": frames, "seed": seed, "settings": {"table": table}}
-        run = gndsl.train(gndsl.loads(spec), out=out, **options)
+    options = {"agent": "haigo", "frames": frames, "seed": seed, "settings": settings}
+    with trained_here(gndsl.loads(spec), **options) as run:
         refined = gndsl.refine(run)
         ranked = [one for one in refined.verdicts if one.verdict in ("keep", "drop")]
         return {
@@ -102,57 +84,73 @@ def cost(candidates: int, table: bool | None, frames: int) -> float:
     ranges = {10: "x in 4..36 by 8, y in 8..16 by 8", 1000: "x in 0..39, y in 0..24"}[candidates]
     net = gndsl.loads(f"{Layout(hall).spec([], 0)}\ncandidate C[{ranges}] when agent == (x, y)")
     assert len(net.candidates) == candidates
-    with tempfile.TemporaryDirectory() as out:
-        began = time.process_time()
-        settings = {} if table is None else {"table": table}
-        gndsl.train(net, agent="haigo", frames=frames, settings=settings, out=out)
+    began, settings = time.process_time(), {} if table is None else {"table": table}
+    with trained_here(net, agent="haigo", frames=frames, settings=settings):
         return (time.process_time() - began) / frames * 1e6
 
 
 class Study:
-    def __init__(self, bench: Bench, name: str) -> None:
-        self.bench, self.name, self.maze = bench, name, Layout(MAZES[name])
-        self.seeds = range(1 if bench.quick else 5)
+    def __init__(self, bench: Bench, maze: str, mode: str) -> None:
+        self.bench, self.name, self.maze = bench, f"{maze}, {mode}", Layout(MAZES[maze])
+        self.seeds, self.settings, self.aided = bench.seeds(5), MODES[mode], mode == "aids on"
+
+    def run(self) -> None:
+        if self.bench.wants(f"{self.name}, tables"):
+            self.verdicts()
+            self.speed(table=True)
+            self.discovery()
+            self.every_cell()
+        # These mazes get tables by default. Larger worlds get networks.
+        if not self.bench.quick and self.bench.wants(f"{self.name}, networks"):
+            self.kept("wrong priors, networks", self.wrong_priors, table=False)
+            self.speed(table=False)
 
     def each_seed(self, key: str, take) -> list:
         return [self.bench.measure(f"{self.name} {key} {s}", partial(take, s)) for s in self.seeds]
 
     def report(self, what: str, value: float, **target) -> None:
-        self.bench.report(f"{self.name}: {what}", value, **target)
+        self.bench.report(f"{self.name}: {what}", value, **(target if self.aided else {}))
 
     def judged(self, key: str, spec, table: bool = True) -> list:
-        frames = 6000 if self.bench.quick else TABLE_FRAMES if table else NETWORK_FRAMES
-        return self.each_seed(key, lambda seed: judge(spec(seed), table, frames, seed))
+        frames = 3000 if self.bench.quick else TABLE_FRAMES if table else NETWORK_FRAMES
+        settings = self.settings | {"table": table}
+        return self.each_seed(key, lambda seed: judge(spec(seed), settings, frames, seed))
 
     def raced(self, key: str, spec, agent: str, table: bool = True) -> dict:
         key = f"{'tables' if table else 'networks'}, {agent}, {key}"
-        runs = self.each_seed(key, lambda seed: race(spec(seed), self.maze, agent, table, seed))
+        cap = 2000 if self.bench.quick else TABLE_CAP if table else NETWORK_CAP
+        how = self.maze, agent, self.settings | {"table": table}, cap
+        runs = self.each_seed(key, lambda seed: race(spec(seed), *how, seed))
         means = {measure: fmean(run[measure] for run in runs) for measure in runs[0]}
         # The critic has no evidence until then.
         self.report(f"{key}, frames to a paid episode", means["paid"])
-        self.report(f"{key}, frames", means["first"])
+        self.report(f"{key}, frames{', at least' * bool(means['capped'])}", means["first"])
+        if means["capped"]:
+            self.report(f"{key}, share of seeds stopped at {cap:,}", means["capped"])
         self.report(f"{key}, frames to hold", means["held"])
         return means
 
-    def verdicts(self) -> None:
-        maze, misleading = self.maze, self.maze.misleading()
-        plain = self.judged("confusing", partial(maze.spec, maze.confusing()))
-        wrong = partial(maze.spec, maze.confusing(), priors=dict.fromkeys(misleading, 0.9))
-        trials = {"confusing": plain, "wrong priors": self.judged("wrong priors", wrong)}
-        if not self.bench.quick:
-            trials["wrong priors, networks"] = self.judged("wrong priors, networks", wrong, False)
-        for key, runs in trials.items():
-            kept = [[(x, y) for x, y, _ in run["ranked"][: run["kept"]]] for run in runs]
-            right = [
-                set(cells).isdisjoint(misleading) and maze.leads_along_a_shortest_route(cells)
-                for cells in kept
-            ]
-            self.report(f"{key}, seeds judged right", sum(right), least=4)
-            self.report(f"{key}, share of good doors kept", self._share(maze.on_the_way, kept))
+    def wrong_priors(self, seed: int) -> str:
+        maze = self.maze
+        return maze.spec(maze.confusing(), seed, dict.fromkeys(maze.misleading(), 0.9))
 
+    def kept(self, key: str, spec, table: bool = True) -> list:
+        maze, runs = self.maze, self.judged(key, spec, table)
+        kept = [[(x, y) for x, y, _ in run["ranked"][: run["kept"]]] for run in runs]
+        right = [
+            set(cells).isdisjoint(maze.misleading()) and maze.leads_along_a_shortest_route(cells)
+            for cells in kept
+        ]
+        self.report(f"{key}, share of seeds judged right", fmean(right), least=0.8)
+        self.report(f"{key}, share of good doors kept", self._share(maze.on_the_way, kept))
+        return runs
+
+    def verdicts(self) -> None:
+        plain = self.kept("confusing", partial(self.maze.spec, self.maze.confusing()))
+        self.kept("wrong priors", self.wrong_priors)
         again = self.judged("refined", lambda seed: plain[seed]["spec"])
         scores = [fmean(run["score"] for run in runs) for runs in (again, plain)]
-        self.report("score, refined over original", scores[0] / scores[1], least=1)
+        self.report("score, refined less original", scores[0] - scores[1], least=0)
         for agent in ("haigo", "hdqn"):
             self.raced("refined", lambda seed: plain[seed]["spec"], agent)
 
@@ -162,14 +160,23 @@ class Study:
     def speed(self, table: bool) -> None:
         maze = self.maze
         for key, cells, most in [
-            ("confusing", maze.confusing(), 0.5),
+            ("confusing", maze.confusing(), None),
             ("general", maze.general(), 1),
         ]:
             spec = partial(maze.spec, cells)
             ours, theirs = (self.raced(key, spec, agent, table) for agent in ("haigo", "hdqn"))
             what = f"{'tables' if table else 'networks'}, {key}, haigo over hdqn"
-            self.report(what, ours["first"] / theirs["first"], most=most)
+            ratio = ours["first"] / theirs["first"]
+            self.report(what, ratio, most=most)
             self.report(f"{what}, to hold", ours["held"] / theirs["held"])
+            if key == "confusing":
+                halved = ratio <= PAPERS_RATIO
+                verdict = "holds" if halved else "does not hold"
+                if (ours if halved else theirs)["capped"]:  # the cap flatters that side
+                    verdict = "cannot be judged, since runs stopped at the cap"
+                print(f"{self.name}: {what}: that it halves the frames {verdict}.", flush=True)
+        if not (table or self.aided):
+            return  # these would mostly run to the cap
         self.raced("only the right candidates", partial(maze.spec, maze.on_the_way), "hdqn", table)
         self.raced("no candidates", partial(maze.spec, []), "gnet", table)
 
@@ -189,7 +196,8 @@ class Study:
         maze, ranks, trends = self.maze, [], []
         for run in self.judged("every cell", partial(maze.spec, maze.every_cell())):
             beliefs = {(x, y): belief for x, y, belief in run["ranked"]}
-            ranks += [list(beliefs).index(door) + 1 for door in maze.on_the_way]
+            order = list(beliefs)  # one that was never judged ranks after them all
+            ranks += [[*order, door].index(door) + 1 for door in maze.on_the_way]
             route = list(beliefs)[: run["kept"]]
             nearness = [-maze.to_exit[cell] for cell in route]
             if len(route) > 1:
@@ -204,22 +212,16 @@ class Study:
 
 def main() -> None:
     bench = Bench("haigo", __doc__)
-    studies = [Study(bench, name) for name in list(MAZES)[: 1 if bench.quick else None]]
-    for study in studies:
-        study.verdicts()
-        study.speed(table=True)
-        study.discovery()
-        study.every_cell()
+    for mode in MODES:
+        for maze in list(MAZES)[: 1 if bench.quick else None]:
+            Study(bench, maze, mode).run()
     frames = 1000 if bench.quick else COST_FRAMES
-    for key, table in [("default settings", None), ("networks", False)]:
+    for key, table in [("default settings", None), ("networks", False)] * bench.wants("cost"):
         few, many = (
             bench.measure(f"cost {key} {n}", partial(cost, n, table, frames)) for n in (10, 1000)
         )
         bench.report(f"{key}: CPU microseconds a frame with 10 candidates", few)
         bench.report(f"{key}: 1,000 candidates over 10", many / few, most=3)
-    # These mazes get tables by default. Larger worlds get networks.
-    for study in () if bench.quick else studies:
-        study.speed(table=False)
     bench.finish()
 
 
