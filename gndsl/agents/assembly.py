@@ -55,8 +55,8 @@ VALUE_UNIT = 4.0
 OWN_STATE = 0.5
 TABLE_MODEL, NETWORK_MODEL = (100_000, 2048), (4096, 8192)
 """The most states that a counted model holds, and the frame at which maximising starts."""
-FULL_EFFORT, MODEST_EFFORT = (1.0, 0.5), (0.25, 1 / 16)
-"""For the product values, at first and at least. Skills seldom miss what only goals pay."""
+FULL_EFFORT, MODEST_EFFORT = (1.0, 1.0), (0.25, 1 / 16)
+"""For the product values, at first and at least. Skills seldom miss what only `end` pays."""
 
 
 class Assembly:
@@ -138,7 +138,7 @@ class Assembly:
             if isinstance(one, CountedModel):
                 trainers.append(counting := ModelTrainer(one, experience, most_states, start))
             elif isinstance(one, ProductValues):
-                efforts = MODEST_EFFORT if self._task.pays_for_goals_alone else FULL_EFFORT
+                efforts = MODEST_EFFORT if self._task.pays_only_at_the_end else FULL_EFFORT
                 trainers.append(ProductTrainer(one, experience, needed, *efforts))
         return trainers
 

@@ -32,8 +32,6 @@ class Experience(Checkpointable):
         """Of each lane's episode so far."""
         self.own = np.ones(lanes, bool)
         """The lanes in which the scoring policy acts, and no maximiser."""
-        self.time_limit = task.interface.time_limit or 1000
-        """Of a usual episode."""
         self.updates_per_sample = 1 if task.stacker.has_images else UPDATES_PER_SAMPLE
 
     def extrinsic(self, step: Step, steps: NDArray[Any]) -> Floats:

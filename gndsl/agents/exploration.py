@@ -80,13 +80,17 @@ class EzGreedy:
     def stop(self, lanes: Ints) -> None:
         self._left[lanes] = 0
 
-    def choose(self, lanes: Ints, epsilon: Floats | float, greedy: Ints, mask: Bools) -> Ints:
+    def choose(
+        self, lanes: Ints, epsilon: Floats | float, greedy: Ints, mask: Bools, holds: Bools
+    ) -> Ints:
+        """Only the lanes that `holds` marks hold their random actions."""
         draws, random = self._rng.random(len(lanes)), pick(self._rng, mask)
         if len(self._chances) == 1:
             return np.where(draws < epsilon, random, greedy)
         holding = (self._left[lanes] > 0) & mask[np.arange(len(lanes)), self._action[lanes]]
-        starting = ~holding & (draws < epsilon / (epsilon + self._mean * (1 - epsilon)))
-        lengths = 1 + self._rng.choice(len(self._chances), len(lanes), p=self._chances)
+        mean = np.where(holds, self._mean, 1)
+        starting = ~holding & (draws < epsilon / (epsilon + mean * (1 - epsilon)))
+        lengths = 1 + holds * self._rng.choice(len(self._chances), len(lanes), p=self._chances)
         self._left[lanes] = np.where(holding, self._left[lanes], lengths * starting) - 1
         actions = np.where(holding, self._action[lanes], np.where(starting, random, greedy))
         self._action[lanes] = actions

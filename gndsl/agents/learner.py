@@ -17,7 +17,7 @@ from gndsl.mdp.sampling import best
 
 DOUBTING_SHARE, DOUBTING_AFTER = 1 / 16, 8192
 """Some frames are played with the wrappers the other way, so that a wrong guess cannot last."""
-MAXIMISER_EPSILON = (0.01, 0.3)
+MAXIMISER_EPSILON = (0.03, 0.6)
 """Each episode of a network maximiser draws its share of random actions from this range."""
 
 
@@ -83,7 +83,9 @@ class ValueLearner(Learner):
             scores = scores + 1e-6 * experience.rng.random(scores.shape)
         epsilon = np.where(own, experience.epsilon[lanes], self._epsilon[lanes])
         epsilon[:] = 1 if experience.frames < self.settings.warm_up else epsilon
-        return self._random.choose(lanes, epsilon, best(scores, now.action_mask), now.action_mask)
+        return self._random.choose(
+            lanes, epsilon, best(scores, now.action_mask), now.action_mask, own
+        )
 
     def update(self) -> None:
         frames = self.experience.frames
@@ -107,7 +109,7 @@ class ValueLearner(Learner):
         for trainer in self.trainers:
             trainer.finish(lanes, before, step, attempts)
         experience.frames += len(lanes)
-        self._spent *= 1 - len(lanes) / (len(experience.own) * 4 * max(experience.time_limit, 64))
+        self._spent *= 1 - len(lanes) / (len(experience.own) * 4 * max(self.task.time_limit, 64))
         self._spent += np.bincount(self.actor.follows[lanes], minlength=len(self._spent))
 
     def goal(self, lane: int) -> str | None:

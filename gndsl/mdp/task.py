@@ -9,6 +9,7 @@ from gndsl.mdp.options import Options
 from gndsl.mdp.product import ProductMDP, ProductState
 from gndsl.mdp.progress import ProgressFlags
 from gndsl.mdp.waypoints import WaypointOptions, candidate_expressions
+from gndsl.worlds.adapter import DEFAULT_TIME_LIMIT
 from gndsl.worlds.interface import Frames, Interface
 from gndsl_compiler.plan import Goal, Scope
 from gndsl_compiler.semantics.batch import BatchRule
@@ -25,6 +26,8 @@ class Task:
     def __init__(self, plan: GNetPlan | CandidateSpace | Automaton, interface: Interface) -> None:
         self.plan = plan
         self.interface = interface
+        self.time_limit = interface.time_limit or DEFAULT_TIME_LIMIT
+        """Of a usual episode."""
         self.option_steps = round(OPTION_REACHES * interface.reach)
         extra = candidate_expressions(plan) if isinstance(plan, CandidateSpace) else []
         self.row_layout = RowLayout.of(plan, extra)
@@ -47,9 +50,8 @@ class Task:
         self.prize = max(plan.rewards.end, *(part.reward for part in parts))
         """The most that one achievement pays, or else the stake."""
         self.prize = self.prize if self.prize > 0 else self.stake
-        side_pay = any(part.bonus or part.reward < 0 for part in parts)
-        side_pay |= any(goal.event and goal.reward for goal in plan.goals)
-        self.pays_for_goals_alone = not (by_step or side_pay or plan.rewards.fail)
+        on_the_way = by_step or any(part.bonus or part.reward for part in parts)
+        self.pays_only_at_the_end = not (on_the_way or plan.rewards.fail)
         self.time_may_help = time_may_help(plan)
         self.may_wait = self.time_may_help or any(goal.event for goal in plan.goals)
         """Whether staying put may be the very thing to do."""

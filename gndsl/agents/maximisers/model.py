@@ -177,7 +177,7 @@ class ModelTrainer(Trainer):
         experience = self._experience
         for behaviour, due in self._due.items() if self._active() else ():
             if experience.frames >= due:
-                work = self._model.replan(behaviour, experience.rng, experience.time_limit)
+                work = self._model.replan(behaviour, experience.rng, experience.task.time_limit)
                 gap = max(FRAMES_PER_PLAN, work // WORK_PER_FRAME, experience.frames // 256)
                 self._due[behaviour] = experience.frames + gap
 

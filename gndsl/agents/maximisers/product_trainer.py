@@ -5,15 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from gndsl.agents.experience import Experience, Trainer
-from gndsl.agents.maximisers.product_values import ProductValues
+from gndsl.agents.maximisers.product_values import EXPLORING, PLANS, ProductValues
+from gndsl.agents.replay.rarity import Rarity
 from gndsl.checkpointable import SlotCheckpointable, keyed
 from gndsl.mdp.product import Ints, ProductState, Step
 
-SHARE, LEADING_SHARE = 0.25, 0.6
+SHARE, LEADING_SHARE = 0.5, 0.75
 """Of training's frames, at full effort; and once these values are the best policy."""
 LEADING_EFFORT = 2
 OWN_TIME = 0.5
-"""The share of steps that keep their time left. The rest are relabelled with any other."""
+"""The share of steps that keep their time left. The rest are relabelled with any other, mostly short."""
 
 
 class ProductTrainer(Trainer, SlotCheckpointable):
@@ -21,7 +22,9 @@ class ProductTrainer(Trainer, SlotCheckpointable):
     whenever its policy earns clearly less than another, and doubles whenever it does not.
     """
 
-    saved = keyed(product="_values", product_debt="_debt", effort="_effort", leads="_leads")
+    saved = keyed(
+        product="_values", product_debt="_debt", effort="_effort", leads="_leads", rarity="_rarity"
+    )
     by_slot = keyed(steps_in="_steps_in")
 
     def __init__(
@@ -37,9 +40,14 @@ class ProductTrainer(Trainer, SlotCheckpointable):
         self._debt, self._leads = 0.0, False
         self._steps_in = np.zeros(experience.replay.slots, np.int32)
         """Each frame's place in its episode."""
+        width = values.describe(experience.task.blank()).shape[1]
+        self._rarity = Rarity(experience.replay, values.describe, width, seed=0)
 
     def slots_used(self) -> int:
         return self._experience.replay.slots_used()
+
+    def begin(self, lanes: Ints) -> None:
+        self._rarity.stored(lanes)
 
     def calibrate(self, sample: ProductState) -> None:
         self._values.encoder.calibrate(sample)
@@ -47,6 +55,7 @@ class ProductTrainer(Trainer, SlotCheckpointable):
     def remember(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         replay, steps = self._experience.replay, self._experience.steps
         self._steps_in[replay.slot(lanes, replay.written[lanes] - 2)] = steps[lanes] - 1
+        self._rarity.stored(lanes)
 
     def update(self, new_frames: int) -> None:
         if not self._needed():
@@ -56,23 +65,29 @@ class ProductTrainer(Trainer, SlotCheckpointable):
         self._debt += self._effort * new_frames / settings.frames_per_update
         while self._debt >= updates:
             self._debt -= updates
-            lanes, times = replay.draw_steps(rng, updates * settings.batch)
+            lanes, times = self._rarity.draw_steps(rng, updates * settings.batch)
             if n := len(lanes):
                 before, actions, frames, terminated = replay.steps(lanes, times)
                 step = experience.task.mdp.advance(before, frames, terminated)
-                limit, elapsed = experience.time_limit, self._steps_in[replay.slot(lanes, times)]
-                elapsed = np.where(rng.random(n) < OWN_TIME, elapsed, rng.integers(limit, size=n))
-                left = np.maximum(limit - elapsed, 1)
-                self._values.learn(before, actions, step, left, settings.batch)
+                limit, elapsed = (
+                    experience.task.time_limit,
+                    self._steps_in[replay.slot(lanes, times)],
+                )
+                other = np.exp(rng.uniform(0, np.log(limit + 1), n)).astype(np.intp)
+                left = np.where(rng.random(n) < OWN_TIME, np.maximum(limit - elapsed, 1), other)
+                # Centred, so that ending an episode is no loss of novelty.
+                surprise = -np.log(self._rarity.visits(lanes, times + 1))
+                surprise -= surprise.mean()
+                self._values.learn(before, actions, step, left, surprise, settings.batch)
 
     def shares(self) -> dict[str, float]:
         if not self._values.network.updates:
             return {}
         share = LEADING_SHARE if self._leads else SHARE * min(self._effort, 1)
-        return dict.fromkeys(self._values.behaviours, share / len(self._values.behaviours))
+        return dict.fromkeys(PLANS, share / 2 / len(PLANS)) | {EXPLORING: share / 2}
 
     def contenders(self) -> dict[str, bool]:
-        return dict.fromkeys(self._values.behaviours if self._values.network.updates else (), False)
+        return dict.fromkeys(PLANS if self._values.network.updates else (), False)
 
     def review(self, winner: str, outclassed: set[str]) -> None:
         own = set(self.contenders())

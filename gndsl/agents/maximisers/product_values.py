@@ -20,64 +20,74 @@ from gndsl.agents.maximisers.base import Maximiser
 from gndsl.agents.values.device import fast_matmul
 from gndsl.agents.values.fitted import Design, FittedNetwork
 from gndsl.checkpointable import Arrays, Checkpointable, keyed
-from gndsl.mdp.product import Ints, ProductState, Step
+from gndsl.mdp.product import Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 
 HORIZONS = (2, 8, 32)
 """In units of the world's reach."""
+PLANS = tuple(f"product {index}" for index in range(len(HORIZONS)))
+EXPLORING = "product novelty"
+NOVELTY_DISCOUNT, NOVELTY_WEIGHT = 0.9, 0.04
 UNIT = 0.25
-"""Values are linear in the network's output up to this share of the prize, and then exponential."""
+"""The share of the prize that the network learns as 1."""
+LINEAR = 8
+"""Values are linear in the network's output up to this many units, and then exponential."""
 NEGLIGIBLE_RISK = 0.002
 """A network cannot tell a chance below this from none."""
 MOST_GAP = 1
 """Advantage learning widens no gap by more than this many units."""
-CLOCKS = (2.0, 6.0, 20.0)
-TIME_INPUTS = 1 + len(CLOCKS)
+CLOCKS = np.array([0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 40])
+"""The time left is shown as a thermometer, which is finest near the end."""
+TIME_INPUTS = len(CLOCKS)
 
 
 class ProductValues(Maximiser, Checkpointable):
-    """Double DQN with advantage learning, on a decomposed reward (van Seijen et al., 2017).
+    """Clipped Double DQN with advantage learning, on a decomposed reward (van Seijen et al., 2017).
 
     One head has the chance of losing, which `fail` multiplies, and one has all the other rewards.
     A rare, large `fail` would otherwise drown them. Both losses are least at the mean, so no risk
     is underrated, as it is by a Huber loss or by rescaled targets.
+
+    Beside the horizons, it learns the value of novelty alone, and explores by that.
     """
 
     name = "product"
-    behaviours = tuple(f"product {index}" for index in range(len(HORIZONS)))
+    behaviours = (*PLANS, EXPLORING)
     saved = keyed("encoder", "network")
 
     def __init__(self, task: Task, encoder: Encoder, design: Design, seed: int) -> None:
         self._task, self.encoder = task, encoder
-        self._limit = task.interface.time_limit or 1000
         self._fail, self._unit = task.plan.rewards.fail, UNIT * task.prize
-        self._shape = 1 + bool(self._fail), len(HORIZONS), 1 + len(task.interface.actions)
+        self._shape = 1 + bool(self._fail), len(self.behaviours), 1 + len(task.interface.actions)
         example = self.encode(task.blank(), np.ones(1, np.intp))
         self.network = FittedNetwork(design, example, int(np.prod(self._shape)), seed)
-        discounts = 1 - 1 / (np.array(HORIZONS, np.float32) * task.interface.reach)
-        self._discounts = self.network.tensor(discounts)
+        discounts = [1 - 1 / (horizon * task.interface.reach) for horizon in HORIZONS]
+        self._discounts = self.network.tensor(np.array([*discounts, NOVELTY_DISCOUNT], np.float32))
+        stakes = [self._fail / self._unit] * len(HORIZONS)
+        self._stakes = self.network.tensor(np.array([*stakes, 0], np.float32))[:, None]
 
     def encode(self, at: ProductState, steps_left: Ints) -> Encoded:
-        left = np.clip(steps_left, 0, self._limit)[:, None]
-        parts = [
-            self._task.progress(at.progress),
-            left / self._limit,
-            np.exp(-left / np.array(CLOCKS)),
-        ]
+        limit = self._task.time_limit
+        left = np.clip(steps_left, 0, limit)[:, None]
+        ending = np.clip((CLOCKS[1:] + 1 - left) / np.diff(CLOCKS), 0, 1)
+        parts = [self._task.progress(at.progress), left / limit, ending]
         return self.encoder(at, None, np.concatenate(parts, axis=1, dtype=np.float32))
 
+    def describe(self, at: ProductState) -> NDArray[np.float32]:
+        """The flat inputs, less the time."""
+        return self.encode(at, np.zeros(len(at.rows), np.intp)).inputs[:, :-TIME_INPUTS]
+
     def _heads(self, module: nn.Module, encoded: Encoded) -> Tensor:
-        """[n, heads, horizons, actions]."""
+        """[n, heads, behaviours, actions]."""
         out = self.network.forward(module, encoded).view(-1, *self._shape)
         return out[..., :1] + out[..., 1:]
 
     def _returns(self, heads: Tensor) -> Tensor:
-        """[n, horizons, actions], in units."""
-        values = heads[:, 0].clamp(-20, 20).sinh()
+        """[n, behaviours, actions], in units."""
+        values = _value(heads[:, 0])
         if not self._fail:
             return values
-        risk: Tensor = (heads[:, 1].sub(3).sigmoid() - NEGLIGIBLE_RISK).clamp(min=0)
-        return values + risk * (self._fail / self._unit)
+        return values + (_risk(heads[:, 1]).sigmoid() - NEGLIGIBLE_RISK).relu() * self._stakes
 
     def scores(self, behaviour: str, now: ProductState, steps_left: Ints) -> Scores:
         with torch.inference_mode(), fast_matmul():
@@ -86,15 +96,23 @@ class ProductValues(Maximiser, Checkpointable):
 
     @fast_matmul()
     def learn(
-        self, before: ProductState, actions: Ints, step: Step, steps_left: Ints, batch: int
+        self,
+        before: ProductState,
+        actions: Ints,
+        step: Step,
+        steps_left: Ints,
+        surprise: Floats,
+        batch: int,
     ) -> None:
         """One update for each `batch` steps, taken as if they began with this much time left."""
         network, tensor = self.network, self.network.tensor
         starts, ends = self.encode(before, steps_left), self.encode(step.after, steps_left - 1)
-        paid = tensor(((step.reward - self._fail * step.lost) / self._unit).astype(np.float32))
+        rewards = [(step.reward - self._fail * step.lost) / self._unit] * len(HORIZONS)
+        rewards.append(NOVELTY_WEIGHT * surprise)
+        paid = tensor(np.stack(rewards, axis=1, dtype=np.float32))
         lost, goes_on = tensor(step.lost.astype(np.float32)), tensor(~step.final & (steps_left > 1))
         bars, next_bars = (network.bars(at.action_mask)[:, None] for at in (before, step.after))
-        taken = tensor(actions)[:, None, None].expand(-1, len(HORIZONS), 1)
+        taken = tensor(actions)[:, None, None].expand(-1, len(self.behaviours), 1)
         for start in range(0, len(actions), batch):
             rows = slice(start, start + batch)
             heads = self._heads(network.online, starts.part(rows))
@@ -103,16 +121,17 @@ class ProductValues(Maximiser, Checkpointable):
                 later = self._heads(network.online, ends.part(rows))
                 best = (self._returns(later) + next_bars[rows]).argmax(2, keepdim=True)
                 future = _of(self._heads(network.target, ends.part(rows)), best)
-                discount = goes_on[rows, None] * self._discounts
-                returns, value = self._returns(heads), estimate[:, 0].clamp(-20, 20)
+                onward = _value(future[:, 0].minimum(_of(later, best)[:, 0]))
+                discount, returns = goes_on[rows, None] * self._discounts, self._returns(heads)
                 gap = (returns + bars[rows]).amax(2) - returns.gather(2, taken[rows])[..., 0]
-                target = paid[rows, None] + discount * future[:, 0].clamp(-20, 20).sinh()
+                target = paid[rows] + discount * onward
                 target -= network.settings.action_gap * gap.clamp(0, MOST_GAP)
-                error = (value.sinh() - target) / value.cosh()
+                value = _value(estimate[:, 0])
+                error = (value - target) / (1 + (value / LINEAR) ** 2).sqrt()
             loss = (error * estimate[:, 0]).mean()
             if self._fail:
-                risk = lost[rows, None] + discount * future[:, 1].sub(3).sigmoid()
-                loss = loss + functional.binary_cross_entropy_with_logits(estimate[:, 1] - 3, risk)
+                risk = lost[rows, None] + discount * _risk(future[:, 1]).sigmoid()
+                loss += functional.binary_cross_entropy_with_logits(_risk(estimate[:, 1]), risk)
             network.descend(loss)
 
     def weights(self) -> Arrays:
@@ -127,3 +146,12 @@ class ProductValues(Maximiser, Checkpointable):
 def _of(heads: Tensor, actions: Tensor) -> Tensor:
     """[n, heads, horizons], for one of [n, horizons, 1] actions."""
     return heads.gather(3, actions[:, None].expand(-1, heads.shape[1], -1, -1))[..., 0]
+
+
+def _value(output: Tensor) -> Tensor:
+    return LINEAR * (output / LINEAR).clamp(-20, 20).sinh()
+
+
+def _risk(output: Tensor) -> Tensor:
+    """The logit of losing, which starts low."""
+    return output - 3
