@@ -52,10 +52,11 @@ class Actor(Policy):
         self.policy.decide(lanes, now)
         self._progress[lanes], follows = now.progress, self.follows[lanes]
         scores = self._own_scores(lanes, now, unwrapped=np.flatnonzero(follows))
-        for index in np.unique(follows[follows > 1]).tolist():
-            name, rows = self.behaviours[index], np.flatnonzero(follows == index)
-            theirs = self._owners[name].scores(name, now.take(rows), self._steps_left[lanes[rows]])
-            scores[rows] = np.where(np.isnan(theirs), scores[rows], theirs)
+        for maximiser in self.maximisers if follows.max() > 1 else ():
+            ways = follows - self.behaviours.index(maximiser.behaviours[0])
+            if len(rows := np.flatnonzero((ways >= 0) & (ways < len(maximiser.behaviours)))):
+                theirs = maximiser.scores(ways[rows], now.take(rows), self._steps_left[lanes[rows]])
+                scores[rows] = np.where(np.isnan(theirs), scores[rows], theirs)
         return scores
 
     def _own_scores(self, lanes: Ints, now: ProductState, unwrapped: Ints) -> Scores:

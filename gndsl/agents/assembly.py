@@ -31,7 +31,7 @@ from gndsl.agents.replay.options import OptionLog
 from gndsl.agents.selector import Menu, Selector
 from gndsl.agents.values.base import ActionValues
 from gndsl.agents.values.fitted import Design
-from gndsl.agents.values.modules import Duelling, Plain
+from gndsl.agents.values.modules import Duelling, Foreseeing, Plain
 from gndsl.agents.values.network import NetworkQ
 from gndsl.agents.values.table import TableQ
 from gndsl.agents.wrappers.base import Wrapper
@@ -152,13 +152,19 @@ class Assembly:
         return layouts.own_frame(self._task, shown, self._settings.view, "edges" in self._parts)
 
     def _action_values(
-        self, example: Encoded, optimism: float, log_discount: float | None = None
+        self,
+        example: Encoded,
+        optimism: float,
+        log_discount: float | None = None,
+        design: Design | None = None,
     ) -> ActionValues:
         interface = self._task.interface
         if self._tabular:
             tries = not interface.repeatable
             return TableQ(example, len(interface.actions), ACTION_MEMORY, optimism, tries)
-        return NetworkQ(self._design, example, len(interface.actions), self._seed, log_discount)
+        return NetworkQ(
+            design or self._design, example, len(interface.actions), self._seed, log_discount
+        )
 
     def controller(self) -> Controller:
         task, augmented = self._task, self._kind.augmented
@@ -169,11 +175,12 @@ class Assembly:
         roams = bool(
             placed and self._settings.roaming and "roaming" in self._parts and not self._tabular
         )
+        design = self._design._replace(module=Foreseeing) if "foresight" in self._parts else None
         shown = Shown([self._next_goals] * augmented, augmented, int(skills.max()) + 1 + roams)
         return Controller(
             task,
             self._encoder(shown),
-            lambda example: self._action_values(example, 1, log_discount),
+            lambda example: self._action_values(example, 1, log_discount, design),
             skills=skills,
             roams=roams,
             discount=discount,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,17 @@ Scores = NDArray[np.float32]  # [n, actions], rising with the value
 BEHAVIOUR = "behaviour"
 """The entry of the weights that says in which way to act."""
 WRAPPED, BARE = "wrapped", "bare"
+
+
+class Trust(IntEnum):
+    """How far a behaviour is believed over a few validation episodes."""
+
+    NONE = 0
+    EXACT = 1
+    """It is the best plan for all that training saw. Only a clearly higher return beats it, or
+    the very same returns in fewer steps."""
+    WARY = 2
+    """It also knows of risks, which a quicker rival may have passed by luck."""
 
 
 class Policy(ABC):
@@ -52,11 +64,8 @@ class Learner(Policy, Checkpointable):
         """Each goal's recent success when pursued; NaN until it has been."""
 
     @abstractmethod
-    def contenders(self) -> dict[str, bool]:
-        """The behaviours that validation should compare, the present one first.
-
-        Each says whether it is exact: then only a significantly higher return may beat it.
-        """
+    def contenders(self) -> dict[str, Trust]:
+        """The behaviours that validation should compare, the present one first."""
 
     @abstractmethod
     def review(self, winner: str, outclassed: set[str]) -> None:

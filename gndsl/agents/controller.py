@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from gndsl.agents.base import Scores
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.features.encoder import Encoded, Encoder
-from gndsl.agents.features.scene import Target
+from gndsl.agents.features.scene import AgentFrame, Target
 from gndsl.agents.replay.hindsight import Relabelled, Relabeller
 from gndsl.agents.values.base import ActionValues, QFunction, Transitions
 from gndsl.checkpointable import Arrays, keyed
-from gndsl.mdp.product import Floats, Ints, ProductState, Step
+from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 
 ROAMING_STEPS = 2.5
@@ -91,7 +91,7 @@ class ControllerTrainer(Trainer):
         self._task, self._settings = experience.task, experience.settings
         self._every_goal, self._delays = every_goal, delays
         self._step_reward = self._task.rule.function(self._task.plan.rewards.step)
-        self._debt = 0.0
+        self._frame, self._debt = AgentFrame(self._task), 0.0
 
     def calibrate(self, sample: ProductState) -> None:
         self.controller.encoder.calibrate(sample)
@@ -151,7 +151,12 @@ class ControllerTrainer(Trainer):
             controller.encode(step.after, options, points),
             step.after.action_mask,
             before.action_mask,
+            self._still(before, step.after) if task.stacker.has_images else None,
         )
+
+    def _still(self, before: ProductState, after: ProductState) -> Bools:
+        still: Bools = np.equal(*map(self._frame.locate, (before, after))).all(axis=1)
+        return still
 
     def _delay(self, step: Step) -> Floats:
         """The steps that would cost the selector as much as a penalty beyond the usual one.

@@ -6,13 +6,8 @@ FOR_IMAGES: dict[str, Any] = {
     "warm_up": 512,
     "checkpoint_seconds": 120,
     "replay_megabytes": 1536,
-    "batch": 64,
-    "frames_per_update": 24,
-    "selector_frames_per_update": 192,
-    "learning_rate": 1.5e-3,
-    "learning_rate_halving": 4000,
-    "sprint": 0,
-    "polyak": 0.05,
+    "frames_per_update": 32,
+    "selector_frames_per_update": 512,
 }
 
 FOR_TABLES: dict[str, Any] = {

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.base import Attempts
+from gndsl.agents.base import Attempts, Trust
 from gndsl.agents.exploration import Exploration
 from gndsl.agents.replay.buffer import Replay
 from gndsl.agents.settings import Settings
@@ -73,7 +73,7 @@ class Trainer(Checkpointable):
         """The share of training's frames that it asks for each behaviour of its own."""
         return {}
 
-    def contenders(self) -> dict[str, bool]:
+    def contenders(self) -> dict[str, Trust]:
         """As for a `Learner`."""
         return {}
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.actor import Actor
-from gndsl.agents.base import BARE, WRAPPED, Learner
+from gndsl.agents.base import BARE, WRAPPED, Learner, Trust
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.exploration import EzGreedy
 from gndsl.checkpointable import Arrays, json_array, keyed
@@ -120,11 +120,11 @@ class ValueLearner(Learner):
         options = zip(self.task.options, rates, strict=True)
         return {option.name: rate for option, rate in options if option.name and option.goal >= 0}
 
-    def contenders(self) -> dict[str, bool]:
-        found: dict[str, bool] = {}
+    def contenders(self) -> dict[str, Trust]:
+        found: dict[str, Trust] = {}
         for trainer in self.trainers:
             found |= trainer.contenders()
-        found |= dict.fromkeys((WRAPPED, BARE)[: 1 + bool(self.actor.wrappers)], False)
+        found |= dict.fromkeys((WRAPPED, BARE)[: 1 + bool(self.actor.wrappers)], Trust.NONE)
         present = self.actor.behaviour if self.actor.behaviour in found else WRAPPED
         return {present: found[present]} | found
 

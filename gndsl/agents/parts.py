@@ -7,6 +7,7 @@ Aid = Literal[
     "edges",
     "chances",
     "duelling",
+    "foresight",
     "averaging",
     "action_gap",
     "sprint",

@@ -91,6 +91,8 @@ def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
     fields |= {str(aid): 0 for aid in _AMOUNTS if aid not in aids} | chosen
     settings = Settings(**fields)
     aids -= set(_AMOUNTS)
+    if not (task.stacker.has_images and AgentFrame(task).exists and "duelling" in aids):
+        aids.discard("foresight")
     aids |= {aid for aid in _AMOUNTS if getattr(settings, aid)}
     if settings.reward == "score" and task.plan.continuing:
         raise GndslError(

@@ -3,7 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 from statistics import fmean
 from typing import get_args
 
@@ -77,11 +78,19 @@ def evaluate(
     seeds: Iterable[int],
     patience: int = 0,
     deadline: float = math.inf,
+    enough: Callable[[int, Sequence[Episode]], bool] | None = None,
 ) -> Evaluation:
-    """At `deadline`, a time of `time.perf_counter`, the episodes under way are abandoned."""
+    """At `deadline`, a time of `time.perf_counter`, the episodes under way are abandoned.
+
+    So they are once it has seen `enough`, which gets the steps so far and the episodes that ended.
+    """
     runner = Episodes(world, task, policy, seeds, patience)
     episodes: list[Episode] = []
-    while runner.running:
+    for steps in count():
+        if not runner.running:
+            break
+        if enough and enough(steps, episodes):
+            runner.give_up()
         if time.perf_counter() > deadline:
             log.warning("The time ran out in validation: unfinished episodes are cut short.")
             runner.give_up()

@@ -129,7 +129,8 @@ class Training(Checkpointable):
                 stop: Stop = "interrupt"
                 with suppress(AbandonedError):
                     stop = self._train()
-                if self._checked != self._frames and not self.signals.received:
+                unsettled = self._checked != self._frames or not self._validator.settled
+                if unsettled and not self.signals.received:
                     self._check(closing=True)
                 self._save_weights()
                 self._save_checkpoint()
@@ -207,6 +208,8 @@ class Training(Checkpointable):
             return
         self._watch.review(result, self._validator.best)
         self._seen |= np.array(result.seen, bool)
+        if self._checked == self._frames:
+            self._metrics.pop()
         self._checked, status = self._frames, self._status(None)
         self._metrics.append(
             {"frames": self._frames, "episodes": status.episodes, "seconds": status.seconds}

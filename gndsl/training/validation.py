@@ -8,10 +8,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from gndsl.agents.base import BEHAVIOUR, Learner, Policy
+from gndsl.agents.base import BEHAVIOUR, Learner, Policy, Trust
+from gndsl.agents.maximisers.product_values import PLANS
 from gndsl.checkpointable import Arrays, Checkpointable, json_array, prefixed, under
 from gndsl.mdp.task import Task
-from gndsl.training.contest import as_good, earns_more
+from gndsl.training.contest import Enough, earns_more, outrun, prevails, stragglers
 from gndsl.training.evaluation import Evaluation, evaluate
 from gndsl.training.seeds import validation_seeds
 from gndsl.worlds.world import Lanes
@@ -26,6 +27,7 @@ SIZES = ((0, 32), (30_000, 128), (120_000, 512))
 HEAT = 16
 """The episodes after which a behaviour that earns clearly less is dropped from a contest."""
 FIRST_CONTEST = 8192
+EASIEST, *HARDER = PLANS
 
 # A slow simulator's checks go by the time that has passed, as shares of it.
 ALL_CHECKS_SHARE, ONE_CHECK_SHARE = 0.07, 0.025
@@ -49,6 +51,8 @@ class Validator(Checkpointable):
         self._milestone_frames = 0
         self._episode_seconds = 0.0
         self._contest_due = FIRST_CONTEST
+        self.settled = True
+        """Whether the last check compared every behaviour."""
         self._costs = task.interface.costs
         self._began, self._spent = time.perf_counter(), 0.0
 
@@ -75,10 +79,18 @@ class Validator(Checkpointable):
         allowed = ALL_CHECKS_SHARE * (time.perf_counter() - self._began)
         return self._spent + self.seconds_to_check(frames) <= allowed
 
-    def _score(self, weights: Arrays, episodes: int, deadline: float = math.inf) -> Evaluation:
+    def _score(
+        self,
+        weights: Arrays,
+        episodes: int,
+        deadline: float = math.inf,
+        enough: Enough | None = None,
+    ) -> Evaluation:
         self._policy.load_weights(weights)
         seeds = validation_seeds(episodes)
-        return evaluate(self._world, self._task, self._policy, seeds, deadline=deadline)
+        return evaluate(
+            self._world, self._task, self._policy, seeds, deadline=deadline, enough=enough
+        )
 
     def check(
         self, frames: int, learner: Learner, seconds: float = math.inf, closing: bool = False
@@ -88,30 +100,36 @@ class Validator(Checkpointable):
         deadline = math.inf if self.best else began + max(seconds, 0) + GRACE_SECONDS
         weights, contenders = learner.weights(), learner.contenders()
         winner = next(iter(contenders))
-        result = self._score(_behaving(weights, winner), episodes, deadline)
+        # The first checks come so soon that waiting for lost episodes would double the time.
+        hasty = frames < FIRST_CONTEST and not (closing or any(contenders.values()))
+        enough = stragglers(episodes) if hasty and episodes <= self._world.size else None
+        result = self._score(_behaving(weights, winner), episodes, deadline, enough)
         # Contests come each time that the frames double, and more often where they cost little.
-        if closing or frames >= self._contest_due or any(contenders.values()):
+        self.settled = closing or frames >= self._contest_due or any(contenders.values())
+        if self.settled:
             self._contest_due = 2 * frames
             ends = began + (seconds if self._costs.slow or closing else math.inf)
             winner, result, outclassed = self._contest(weights, contenders, result, ends)
             learner.review(winner, outclassed)
-        weights, exact = _behaving(weights, winner), contenders[winner]
+        weights, trust = _behaving(weights, winner), contenders[winner]
         self._episode_seconds = (time.perf_counter() - began) / episodes
         # Checks come ever more rarely, and long episodes must not let them crowd out training.
         played = round(result.episodes * result.steps) * (1 if frames < SIZES[1][0] else 3)
         gap = max(min(frames // 2, max(LONGEST_GAP, frames // 10)), min(played, frames))
-        if self.best and self.best.episodes != episodes:
+        if self.best and (
+            self.best.episodes != episodes or (self.best.abandoned and closing and seconds > 0)
+        ):
             self.best = self._milestone = self._score(self.best_weights, episodes)
         self.due = frames + gap
         self._spent += time.perf_counter() - began
-        if self.best is None or self._as_good(result, self.best, exact):
+        if self.best is None or prevails(result, self.best, trust, self._task.prize):
             self.best, self.best_frames, self.best_weights = result, frames, weights
         if self._milestone is None or self._clearly_better(result, self._milestone):
             self._milestone, self._milestone_frames = result, frames
         return result
 
     def _contest(
-        self, weights: Arrays, contenders: dict[str, bool], result: Evaluation, ends: float
+        self, weights: Arrays, contenders: dict[str, Trust], result: Evaluation, ends: float
     ) -> tuple[str, Evaluation, set[str]]:
         """The best behaviour, its result, and those that earn clearly less than another.
 
@@ -121,36 +139,33 @@ class Validator(Checkpointable):
         outclassed: set[str] = set()
         for name in others[: 1 if self._costs.slow else None]:
             # A network's longer horizons are harder to learn than its shortest.
-            if name.split()[0] in {one.split()[0] for one in outclassed if one.endswith(" 0")}:
+            if name in HARDER and EASIEST in outclassed:
                 outclassed.add(name)
                 continue
             if time.perf_counter() > ends:
                 break
-            rival = self._score(_behaving(weights, name), min(HEAT, result.episodes))
-            if rival.episodes < result.episodes and not earns_more(result, rival):
+            heat = min(HEAT, result.episodes, self._world.size)
+            enough = outrun(result, heat) if self._task.pays_only_at_the_end else None
+            rival = self._score(_behaving(weights, name), heat, enough=enough)
+            beaten = bool(rival.abandoned) or earns_more(result, rival)
+            if rival.episodes < result.episodes and not beaten:
                 rival = self._score(_behaving(weights, name), result.episodes)
-            if earns_more(result, rival):
+            if beaten or earns_more(result, rival):
                 outclassed.add(name)
             elif self._beats(rival, contenders[name], result, contenders[winner]):
                 winner, result = name, rival
         return winner, result, outclassed
 
-    def _beats(
-        self, rival: Evaluation, exact: bool, holder: Evaluation, holds_exactly: bool
-    ) -> bool:
-        if holds_exactly:
-            return earns_more(rival, holder)
-        return rival != holder and (exact or not as_good(holder, rival, self._task.prize))
+    def _beats(self, rival: Evaluation, trust: Trust, holder: Evaluation, held: Trust) -> bool:
+        if trust:
+            return rival != holder and prevails(rival, holder, trust, self._task.prize)
+        return not prevails(holder, rival, held, self._task.prize)
 
     def seconds_to_check(self, frames: int) -> float:
         """An estimate. When the number of episodes grows, the best weights are scored again."""
         episodes = self._episodes_at(frames)
         again = self.best is not None and self.best.episodes != episodes
         return self._seconds_each() * episodes * (1 + again)
-
-    def _as_good(self, new: Evaluation, old: Evaluation, exact: bool = False) -> bool:
-        """An exact plan knows all that earlier weights knew, so their luck cannot beat it."""
-        return not earns_more(old, new) if exact else as_good(new, old, self._task.prize)
 
     def _clearly_better(self, new: Evaluation, old: Evaluation) -> bool:
         margin = 0.005 * max(self._task.prize, abs(old.mean_return))

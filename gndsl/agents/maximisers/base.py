@@ -20,8 +20,8 @@ class Maximiser(ABC):
     """Whether it needs random actions to explore."""
 
     @abstractmethod
-    def scores(self, behaviour: str, now: ProductState, steps_left: Ints) -> Scores:
-        """A row of NaN leaves that choice to the skills."""
+    def scores(self, ways: Ints, now: ProductState, steps_left: Ints) -> Scores:
+        """`ways` index `behaviours`. A row of NaN leaves that choice to the skills."""
 
     @abstractmethod
     def weights(self) -> Arrays:

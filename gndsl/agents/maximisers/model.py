@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.agents.base import Scores
+from gndsl.agents.base import Scores, Trust
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.maximisers import planning
 from gndsl.agents.maximisers.base import Maximiser
 from gndsl.agents.maximisers.planning import LOSS, SUCCESS, CountedMDP
 from gndsl.checkpointable import Arrays, keyed, prefixed, under
-from gndsl.mdp.product import Ending, Ints, ProductState, Step
+from gndsl.mdp.product import Bools, Ending, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 
 PLAN, NOVELTY, POSTERIOR = "model", "novelty", "posterior"
@@ -89,9 +89,11 @@ class CountedModel(Maximiser):
         cells, counts = arcs[:, 1] * len(self) + arcs[:, 0], sums[:, 0]
         return CountedMDP(cells, arcs[:, 2], counts, sums[:, 1] / counts, allowed.T.copy())
 
-    def settled(self) -> bool:
+    def trust(self) -> Trust:
         mdp = self.mdp()
-        return bool(len(self) and (mdp.tries() > 0)[mdp.allowed].mean() >= SETTLED)
+        if not len(self) or (mdp.tries() > 0)[mdp.allowed].mean() < SETTLED:
+            return Trust.NONE
+        return Trust.WARY if (mdp.chances()[mdp.to == LOSS] < 1).any() else Trust.EXACT
 
     def replan(self, behaviour: str, rng: np.random.Generator, horizon: int) -> int:
         """Renews one way of exploring, and says how much work that took."""
@@ -107,9 +109,17 @@ class CountedModel(Maximiser):
             sweeps = len(self._policies[behaviour])
         return (sweeps + 100) * (len(mdp.to) + 1000)
 
-    def scores(self, behaviour: str, now: ProductState, steps_left: Ints) -> Scores:
-        scores = np.full(now.action_mask.shape, np.nan, np.float32)
+    def scores(self, ways: Ints, now: ProductState, steps_left: Ints) -> Scores:
         states = np.array([self._states.get(key, len(self)) for key in self._keys(now)])
+        scores = np.empty(now.action_mask.shape, np.float32)
+        for way in set(ways.tolist()):
+            at = ways == way
+            rows = states[at], steps_left[at], now.action_mask[at]
+            scores[at] = self._scores(self.behaviours[way], *rows)
+        return scores
+
+    def _scores(self, behaviour: str, states: Ints, steps_left: Ints, mask: Bools) -> Scores:
+        scores = np.full(mask.shape, np.nan, np.float32)
         if behaviour == NOVELTY:
             known = states < self._novelty.shape[1]
             scores[~known] = 0
@@ -122,7 +132,7 @@ class CountedModel(Maximiser):
         if (policy := self._policies.get(behaviour)) is not None:
             rows = np.flatnonzero(states < policy.shape[1])
             chosen = policy[np.clip(steps_left[rows], 1, len(policy)) - 1, states[rows]]
-            usable = (chosen >= 0) & now.action_mask[rows, chosen]
+            usable = (chosen >= 0) & mask[rows, chosen]
             scores[rows[usable]] = chosen[usable, None] == np.arange(scores.shape[1])
         return scores
 
@@ -184,8 +194,8 @@ class ModelTrainer(Trainer):
     def shares(self) -> dict[str, float]:
         return dict.fromkeys(self._due, SHARE) if self._active() else {}
 
-    def contenders(self) -> dict[str, bool]:
-        return {PLAN: self._model.settled()} if self._active() else {}
+    def contenders(self) -> dict[str, Trust]:
+        return {PLAN: self._model.trust()} if self._active() else {}
 
     def state(self) -> Arrays:
         own = prefixed("model", self._model.weights()) | prefixed("plans", self._model.plans())

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gndsl.agents.base import Trust
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.maximisers.product_values import EXPLORING, PLANS, ProductValues
 from gndsl.agents.replay.rarity import Rarity
@@ -12,6 +13,8 @@ from gndsl.mdp.product import Ints, ProductState, Step
 
 SHARE, LEADING_SHARE = 0.5, 0.75
 """Of training's frames, at full effort; and once these values are the best policy."""
+ACTING_EFFORT = 0.5
+"""Below this they learn from the skills' steps alone."""
 LEADING_EFFORT = 2
 OWN_TIME = 0.5
 """The share of steps that keep their time left. The rest are relabelled with any other, mostly short."""
@@ -81,13 +84,13 @@ class ProductTrainer(Trainer, SlotCheckpointable):
                 self._values.learn(before, actions, step, left, surprise, settings.batch)
 
     def shares(self) -> dict[str, float]:
-        if not self._values.network.updates:
+        if not self._values.network.updates or self._effort < ACTING_EFFORT:
             return {}
         share = LEADING_SHARE if self._leads else SHARE * min(self._effort, 1)
         return dict.fromkeys(PLANS, share / 2 / len(PLANS)) | {EXPLORING: share / 2}
 
-    def contenders(self) -> dict[str, bool]:
-        return dict.fromkeys(PLANS if self._values.network.updates else (), False)
+    def contenders(self) -> dict[str, Trust]:
+        return dict.fromkeys(PLANS if self._values.network.updates else (), Trust.NONE)
 
     def review(self, winner: str, outclassed: set[str]) -> None:
         own = set(self.contenders())

@@ -89,10 +89,11 @@ class ProductValues(Maximiser, Checkpointable):
             return values
         return values + (_risk(heads[:, 1]).sigmoid() - NEGLIGIBLE_RISK).relu() * self._stakes
 
-    def scores(self, behaviour: str, now: ProductState, steps_left: Ints) -> Scores:
+    def scores(self, ways: Ints, now: ProductState, steps_left: Ints) -> Scores:
         with torch.inference_mode(), fast_matmul():
             returns = self._returns(self._heads(self.network.online, self.encode(now, steps_left)))
-            return returns[:, self.behaviours.index(behaviour)].cpu().numpy()
+            scores: Scores = returns.cpu().numpy()[np.arange(len(ways)), ways]
+            return scores
 
     @fast_matmul()
     def learn(

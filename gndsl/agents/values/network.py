@@ -11,6 +11,9 @@ from gndsl.agents.values.base import ActionValues, Transitions
 from gndsl.agents.values.device import fast_matmul
 from gndsl.agents.values.fitted import Design, FittedNetwork
 
+FORESIGHT = 0.1
+"""The weight of the auxiliary loss, for a module that has one."""
+
 
 class NetworkQ(FittedNetwork, ActionValues):
     """Double DQN (van Hasselt et al., 2016).
@@ -34,11 +37,14 @@ class NetworkQ(FittedNetwork, ActionValues):
         log_discount: float | None = None,
     ) -> None:
         super().__init__(design, example, choices, seed)
-        self._log_discount = log_discount
+        self._choices, self._log_discount = choices, log_discount
         self.gain = 1 / (1 - self.settings.action_gap)
 
     def _scores(self, module: nn.Module, encoded: Encoded) -> Tensor:
-        scores = self.forward(module, encoded)
+        return self._with_prior(self.forward(module, encoded), encoded)
+
+    def _with_prior(self, outputs: Tensor, encoded: Encoded) -> Tensor:
+        scores = outputs if outputs.shape[1] == self._choices else outputs[:, : self._choices]
         if self._log_discount is None:
             return scores
         return scores + self.tensor(encoded.distance * self._log_discount)[:, None]
@@ -66,13 +72,21 @@ class NetworkQ(FittedNetwork, ActionValues):
                 future = self._scores(self.target, after).gather(1, best)[:, 0]
                 future = future.sigmoid() if chances else future
                 target = torch.addcmul(reward[rows], discount[rows], future)
-            scores = self._scores(self.online, transitions.before.part(rows))
+            before = transitions.before.part(rows)
+            outputs = self.forward(self.online, before)
+            scores = self._with_prior(outputs, before)
             estimate = scores.gather(1, choice[rows])[:, 0]
             if barred_before is not None:
                 top = (scores.detach() + barred_before[rows]).amax(1)
                 target = self._widened(target, estimate.detach(), top)
             loss = functional.binary_cross_entropy_with_logits if chances else functional.huber_loss
-            self.descend(loss(estimate, target))
+            total = loss(estimate, target)
+            if outputs.shape[1] > self._choices:
+                assert transitions.still is not None
+                still = self.tensor(transitions.still[rows].astype(np.float32))
+                foreseen = outputs.gather(1, self._choices + choice[rows])[:, 0]
+                total += FORESIGHT * functional.binary_cross_entropy_with_logits(foreseen, still)
+            self.descend(total)
 
     def _widened(self, target: Tensor, estimate: Tensor, top: Tensor) -> Tensor:
         share = self.settings.action_gap
