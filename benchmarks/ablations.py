@@ -46,6 +46,7 @@ class Trial(NamedTuple):
     agent: str = "gnet"
     table: bool | None = None
     best_return: float | None = None
+    obs: str = "state"
 
 
 def trials() -> dict[str, Trial]:
@@ -59,6 +60,7 @@ def trials() -> dict[str, Trial]:
     return {
         "two keys": Trial(example("two_keys"), 15_000, (*WHOLE, *VALUES, *CHOICES, *on_a_map)),
         "four rooms": Trial(example("four_rooms"), 60_000, in_rooms),
+        "rooms in pixels": Trial(example("four_rooms"), 40_000, ("foresight",), obs="pixels"),
         "qrm with a key": Trial(example("door_key"), 30_000, ("own_state",), agent="qrm"),
         "mountain car": Trial(example("mountain_car"), 25_000, (*WHOLE, *VALUES)),
         "costly choice": Trial(
@@ -77,7 +79,7 @@ def train(trial: Trial, without: str | None, frames: int, episodes: int, seed: i
     settings = settings | ({} if trial.table is None else {"table": trial.table})
     figure, unit = ("return", trial.best_return) if trial.best_return else ("score", 1)
     options = {"agent": trial.agent, "settings": settings, "frames": frames, "seed": seed}
-    with trained_here(trial.net, trial.env, **options) as run:
+    with trained_here(trial.net, trial.env, obs=trial.obs, **options) as run:
         at, values = validation_curve(run.path, figure)
         final, greedy = (
             run.evaluate(episodes=episodes, greedy=greedy).model_dump()[figure] / unit

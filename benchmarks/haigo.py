@@ -15,7 +15,7 @@ from stepwise import learning
 from trials import trained_here
 
 import gndsl
-from gndsl.agents.recipes import AGENTS
+from gndsl.agents.kinds import AGENTS
 from gndsl.training.discovery import hads, l_cut
 from gndsl.worlds.maze import PIXELS
 from gndsl.worlds.registry import Source

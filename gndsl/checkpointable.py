@@ -21,7 +21,7 @@ def keyed(*same: str, **attributes: str) -> Mapping[str, str]:
 class Checkpointable:
     """`saved` lists the attributes that change: arrays, numbers, generators and other parts."""
 
-    saved: Mapping[str, str] | tuple[str, ...] = ()
+    saved: Mapping[str, str] = keyed()
 
     def state(self) -> Arrays:
         """The part as flat named arrays, ready for a safetensors file."""
@@ -44,13 +44,10 @@ class Checkpointable:
             elif isinstance(value, np.ndarray):
                 value[...] = state[name]
             else:
-                setattr(self, self._attributes()[name], state[name].item())
+                setattr(self, self.saved[name], state[name].item())
 
     def _members(self) -> Iterator[tuple[str, Any]]:
-        return ((key, getattr(self, name)) for key, name in self._attributes().items())
-
-    def _attributes(self) -> Mapping[str, str]:
-        return self.saved if isinstance(self.saved, Mapping) else {key: key for key in self.saved}
+        return ((key, getattr(self, name)) for key, name in self.saved.items())
 
 
 class SlotCheckpointable(Checkpointable):

@@ -1,6 +1,5 @@
 """An agent at action time: a scoring policy, its wrappers, and what may stand in for them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from gndsl.agents.base import BARE, BEHAVIOUR, WRAPPED, Attempts, Policy, Scores, ScoringPolicy
 from gndsl.agents.maximisers.base import Maximiser
+from gndsl.agents.naming import behaviour_of
 from gndsl.agents.wrappers.base import Wrapper
 from gndsl.checkpointable import Arrays, json_array, prefixed, under
 from gndsl.mdp.product import Ints, ProductState, Step
@@ -101,9 +101,7 @@ class Actor(Policy):
 
     def load_weights(self, weights: Mapping[str, NDArray[Any]]) -> None:
         self.policy.load_weights(weights)
-        self.behaviour = (
-            json.loads(weights[BEHAVIOUR].tobytes()) if BEHAVIOUR in weights else WRAPPED
-        )
+        self.behaviour = behaviour_of(weights)
         if self.behaviour not in self.behaviours:
             raise ValueError(f"this agent has no behaviour {self.behaviour!r}")
         if (owner := self._owners.get(self.behaviour)) is not None:

@@ -155,8 +155,7 @@ class ControllerTrainer(Trainer):
         )
 
     def _still(self, before: ProductState, after: ProductState) -> Bools:
-        still: Bools = np.equal(*map(self._frame.locate, (before, after))).all(axis=1)
-        return still
+        return np.asarray((self._frame.locate(before) == self._frame.locate(after)).all(axis=1))
 
     def _delay(self, step: Step) -> Floats:
         """The steps that would cost the selector as much as a penalty beyond the usual one.

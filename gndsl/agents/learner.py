@@ -77,9 +77,8 @@ class ValueLearner(Learner):
             trainer.decide(lanes, now)
         scores: NDArray[Any] = self.actor.scores(lanes, now)
         own = experience.own[lanes]
-        if (
-            self._tabular or not own.all()
-        ):  # untried actions tie, and lanes in one state should not all take one
+        # Untried actions tie, and lanes in one state should not all take one.
+        if self._tabular or not own.all():
             scores = scores + 1e-6 * experience.rng.random(scores.shape)
         epsilon = np.where(own, experience.epsilon[lanes], self._epsilon[lanes])
         epsilon[:] = 1 if experience.frames < self.settings.warm_up else epsilon

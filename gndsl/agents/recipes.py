@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from gndsl.agents import defaults
 from gndsl.agents.features.scene import AgentFrame
+from gndsl.agents.kinds import AgentKind, find_agent
 from gndsl.agents.parts import AIDS, Aid, Part
 from gndsl.agents.settings import MOST_STEPS, Settings
 from gndsl.mdp.task import Task
@@ -19,25 +20,6 @@ MOST_WAYPOINTS, MOST_WAYPOINT_VALUES = 200, 1_000_000
 """Waypoints slow a table's every step, but a network may never find its way in a large maze."""
 _AMOUNTS: tuple[Aid, ...] = ("action_gap", "sprint", "revisit_penalty")
 """Aids whose setting says how much. A value that the user gives beats `aids` and `without`."""
-
-
-class AgentKind(NamedTuple):
-    target: str
-    """What the spec is compiled to. The agent learns from nothing else in it."""
-    augmented: bool = True
-    """Whether it sees the goal space, beyond the positions in it."""
-    filtered: bool = False
-    """Whether a critic filters its candidates."""
-
-
-AGENTS = {
-    "gnet": AgentKind("gnet"),
-    "gnet-no-ga": AgentKind("gnet", augmented=False),
-    "daqn": AgentKind("daqn", augmented=False),
-    "qrm": AgentKind("qrm", augmented=False),
-    "haigo": AgentKind("haigo", filtered=True),
-    "hdqn": AgentKind("haigo"),
-}
 
 
 class Recipe(NamedTuple):
@@ -63,12 +45,6 @@ class Recipe(NamedTuple):
         always = tuple(one or not offers for one in interface.always_offered)
         lanes = self.settings.lanes or interface.lanes
         return interface.model_copy(update={"always_offered": always, "lanes": lanes})
-
-
-def find_agent(name: str) -> AgentKind:
-    if name not in AGENTS:
-        raise GndslError(f"There is no agent `{name}`. The agents are: {', '.join(AGENTS)}.")
-    return AGENTS[name]
 
 
 def choose_recipe(agent: str, given: Settings, task: Task) -> Recipe:

@@ -73,6 +73,7 @@ def command(spec: Path, **options: Any) -> None:
 
 
 def _summary(run: "Run") -> str:
+    from gndsl.agents.naming import behaviour_of, name_learner
     from gndsl.training.diagnosis import tell_endings
 
     status, plan = run.status, run.folder.plan
@@ -91,6 +92,10 @@ def _summary(run: "Run") -> str:
             + f" The time ran out, and {best.abandoned} were cut short."
             * bool(best.abandoned)
         )
+    manifest = run.folder.manifest
+    with run.folder.weights("best") as weights:
+        learner = name_learner(manifest.agent, manifest.parts, behaviour_of(weights))
+    lines.append(f"The learner is {learner}.")
     lines.append(
         f"Of {status.episodes:,} training episodes, {tell_endings(status.diagnosis.endings)}."
     )

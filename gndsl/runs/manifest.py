@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 from pydantic_core import from_json
 
+from gndsl.agents.kinds import find_agent
 from gndsl.agents.parts import Part
-from gndsl.agents.recipes import Recipe, find_agent
+from gndsl.agents.recipes import Recipe
 from gndsl.agents.settings import Settings
 from gndsl.worlds.interface import Interface
 from gndsl_compiler.errors import GndslError

@@ -39,7 +39,7 @@ def as_good(new: Evaluation, old: Evaluation, prize: float) -> bool:
 
 
 def stragglers(episodes: int) -> Enough:
-    """Gives up on the last episodes of an early check, once many others have long since succeeded."""
+    """Gives up on the last episodes of an early check, once many have long since succeeded."""
 
     def enough(steps: int, ended: Sequence[Episode]) -> bool:
         won = [one.steps for one in ended if one.ending == Ending.SUCCEEDED]

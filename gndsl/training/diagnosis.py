@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.checkpointable import Checkpointable
+from gndsl.checkpointable import Checkpointable, keyed
 from gndsl.mdp.product import Bools, Ending, Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episode
@@ -111,7 +111,7 @@ class Diagnosis(NamedTuple):
 class Watch(Checkpointable):
     """Follows the training episodes. It knows the net, and nothing of the agent."""
 
-    saved = (
+    saved = keyed(
         *("_endings", "_abandoned", "_env_only", "_incentives"),
         *("_tried", "_lost_at", "_achieved", "_held"),
     )

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gndsl.checkpointable import Arrays, Checkpointable, json_array
+from gndsl.checkpointable import Arrays, Checkpointable, json_array, keyed
 from gndsl.mdp.product import Ending, Floats, Ints, ProductState
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episode
@@ -108,7 +108,7 @@ class Incentive(NamedTuple):
 
 
 class Incentives(Checkpointable):
-    saved = ("_finishes", "_chances", "_finished", "_first_steps")
+    saved = keyed("_finishes", "_chances", "_finished", "_first_steps")
 
     def __init__(self, task: Task, lanes: int) -> None:
         self._plan = task.plan

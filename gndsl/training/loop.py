@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
-from gndsl.checkpointable import Arrays, Checkpointable, json_array
+from gndsl.checkpointable import Arrays, Checkpointable, json_array, keyed
 from gndsl.mdp.task import Task
 from gndsl.runs.contradictions import MAY_CHANGE
 from gndsl.runs.folder import CHECKPOINT, RunFolder
@@ -47,7 +47,9 @@ log = logging.getLogger("gndsl")
 class Training(Checkpointable):
     """Its state is a checkpoint. Restoring one starts new episodes in every lane."""
 
-    saved = ("_learner", "_validator", "_watch", "_frames", "_episodes", "_seeds_used", "_checked")
+    saved = keyed(
+        "_learner", "_validator", "_watch", "_frames", "_episodes", "_seeds_used", "_checked"
+    )
 
     def __init__(
         self,

@@ -7,8 +7,9 @@ from typing import Any, cast
 
 from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
+from gndsl.agents.kinds import find_agent
 from gndsl.agents.outgrowing import OutgrownError
-from gndsl.agents.recipes import Recipe, choose_recipe, find_agent
+from gndsl.agents.recipes import Recipe, choose_recipe
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.agents.transfer import transfer
 from gndsl.agents.values.device import choose_device, torch_setup

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gndsl.agents.base import BEHAVIOUR, Learner, Policy, Trust
 from gndsl.agents.maximisers.product_values import PLANS
-from gndsl.checkpointable import Arrays, Checkpointable, json_array, prefixed, under
+from gndsl.checkpointable import Arrays, Checkpointable, json_array, keyed, prefixed, under
 from gndsl.mdp.task import Task
 from gndsl.training.contest import Enough, earns_more, outrun, prevails, stragglers
 from gndsl.training.evaluation import Evaluation, evaluate
@@ -39,7 +39,7 @@ def _behaving(weights: Arrays, behaviour: str) -> Arrays:
 
 
 class Validator(Checkpointable):
-    saved = ("due", "best_frames", "_milestone_frames", "_episode_seconds")
+    saved = keyed("due", "best_frames", "_milestone_frames", "_episode_seconds")
 
     def __init__(self, world: Lanes, task: Task, policy: Policy) -> None:
         self._world, self._task, self._policy = world, task, policy

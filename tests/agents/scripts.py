@@ -5,7 +5,8 @@ import numpy as np
 import gndsl
 from gndsl.agents.assembly import Assembly
 from gndsl.agents.hierarchical import SelectorTrainer
-from gndsl.agents.recipes import AGENTS, choose_recipe
+from gndsl.agents.kinds import AGENTS
+from gndsl.agents.recipes import choose_recipe
 from gndsl.agents.values.device import torch_setup
 from gndsl.mdp.task import Task
 from gndsl.training.episodes import Episodes

@@ -13,7 +13,7 @@ from gndsl.agents.maximisers import planning
 from gndsl.agents.maximisers.base import Maximiser
 from gndsl.agents.maximisers.planning import LOSS, SUCCESS, CountedMDP
 from gndsl.checkpointable import Arrays, keyed, prefixed, under
-from gndsl.mdp.product import Bools, Ending, Ints, ProductState, Step
+from gndsl.mdp.product import Bools, Ending, Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 
 PLAN, NOVELTY, POSTERIOR = "model", "novelty", "posterior"
@@ -46,7 +46,7 @@ class CountedModel(Maximiser):
         self._arcs: dict[tuple[int, int, int], list[float]] = {}  # -> count, sum of rewards
         self._policies: dict[str, NDArray[np.int16]] = {}
         self._horizon = 0
-        self._novelty: NDArray[np.float64] = np.zeros((len(self._task.interface.actions), 0))
+        self._novelty: Floats = np.zeros((len(self._task.interface.actions), 0))
 
     def __len__(self) -> int:
         return len(self._states)
@@ -133,7 +133,7 @@ class CountedModel(Maximiser):
             rows = np.flatnonzero(states < policy.shape[1])
             chosen = policy[np.clip(steps_left[rows], 1, len(policy)) - 1, states[rows]]
             usable = (chosen >= 0) & mask[rows, chosen]
-            scores[rows[usable]] = chosen[usable, None] == np.arange(scores.shape[1])
+            scores[rows[usable]] = chosen[usable, None] == np.arange(mask.shape[1])
         return scores
 
     def plans(self) -> Arrays:

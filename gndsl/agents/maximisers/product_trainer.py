@@ -17,7 +17,7 @@ ACTING_EFFORT = 0.5
 """Below this they learn from the skills' steps alone."""
 LEADING_EFFORT = 2
 OWN_TIME = 0.5
-"""The share of steps that keep their time left. The rest are relabelled with any other, mostly short."""
+"""The share of steps that keep their time left. The rest get any other, mostly a short one."""
 
 
 class ProductTrainer(Trainer, SlotCheckpointable):

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from gndsl.agents.recipes import find_agent
+from gndsl.agents.kinds import find_agent
 from gndsl.agents.settings import Settings, make_settings
 from gndsl.agents.values.device import choose_device
 from gndsl.extras import MissingExtraError
