@@ -49,13 +49,20 @@ def stragglers(episodes: int) -> Enough:
 
 
 def outrun(holder: Evaluation, episodes: int) -> Enough | None:
-    """Gives up on a rival that is far slower than a holder which has never lost an episode.
+    """Gives up on a rival that is far slower than a holder which runs no risks.
 
-    It is for nets that pay only at their end: then nothing is to be gained by taking longer.
+    It is for nets that pay only at their end: then nothing is to be gained by taking longer. If
+    the holder timed out anywhere, the rival goes on unless it has yet to succeed at all.
     """
-    longest = max(one.steps for one in holder.played[:episodes])
-    lost = holder.failed or holder.terminated
-    return None if lost else lambda steps, _: steps > OUTRUN * longest
+    won = [one.steps for one in holder.played[:episodes] if one.ending == Ending.SUCCEEDED]
+    if holder.failed or holder.terminated or 2 * len(won) < episodes:
+        return None
+    longest = max(won)
+    if len(won) == episodes:
+        return lambda steps, _: steps > OUTRUN * longest
+    return lambda steps, ended: (
+        steps > OUTRUN * longest and all(one.ending != Ending.SUCCEEDED for one in ended)
+    )
 
 
 def prevails(new: Evaluation, old: Evaluation, trust: Trust, prize: float) -> bool:

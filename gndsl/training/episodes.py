@@ -95,6 +95,11 @@ class Episodes:
     def running(self) -> bool:
         return bool(self._live.any())
 
+    @property
+    def longest(self) -> int:
+        """The steps so far of the oldest episode under way."""
+        return int(self._steps.max(initial=0, where=self._live))
+
     def give_up(self) -> None:
         """Abandon the episodes under way at their next step, and start no more."""
         self._seeds, self._giving_up = iter(()), True

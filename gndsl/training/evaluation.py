@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
 from statistics import fmean
 from typing import get_args
 
@@ -82,14 +81,13 @@ def evaluate(
 ) -> Evaluation:
     """At `deadline`, a time of `time.perf_counter`, the episodes under way are abandoned.
 
-    So they are once it has seen `enough`, which gets the steps so far and the episodes that ended.
+    So they are once it has seen `enough`, which gets the steps of the longest of them, and the
+    episodes that ended.
     """
     runner = Episodes(world, task, policy, seeds, patience)
     episodes: list[Episode] = []
-    for steps in count():
-        if not runner.running:
-            break
-        if enough and enough(steps, episodes):
+    while runner.running:
+        if enough and enough(runner.longest, episodes):
             runner.give_up()
         if time.perf_counter() > deadline:
             log.warning("The time ran out in validation: unfinished episodes are cut short.")

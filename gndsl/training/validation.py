@@ -144,17 +144,22 @@ class Validator(Checkpointable):
                 continue
             if time.perf_counter() > ends:
                 break
-            heat = min(HEAT, result.episodes, self._world.size)
-            enough = outrun(result, heat) if self._task.pays_only_at_the_end else None
-            rival = self._score(_behaving(weights, name), heat, enough=enough)
-            beaten = bool(rival.abandoned) or earns_more(result, rival)
-            if rival.episodes < result.episodes and not beaten:
-                rival = self._score(_behaving(weights, name), result.episodes)
-            if beaten or earns_more(result, rival):
+            rival = self._challenge(_behaving(weights, name), result)
+            if rival is None:
                 outclassed.add(name)
             elif self._beats(rival, contenders[name], result, contenders[winner]):
                 winner, result = name, rival
         return winner, result, outclassed
+
+    def _challenge(self, weights: Arrays, holder: Evaluation) -> Evaluation | None:
+        """A rival's result on the holder's episodes, after a heat. None if it is outclassed."""
+        heat = min(HEAT, holder.episodes, self._world.size)
+        for episodes in sorted({heat, holder.episodes}):
+            enough = outrun(holder, episodes) if self._task.pays_only_at_the_end else None
+            rival = self._score(weights, episodes, enough=enough)
+            if rival.abandoned or earns_more(holder, rival):
+                return None
+        return rival
 
     def _beats(self, rival: Evaluation, trust: Trust, holder: Evaluation, held: Trust) -> bool:
         if trust:
