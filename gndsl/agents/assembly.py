@@ -55,7 +55,7 @@ VALUE_UNIT = 4.0
 OWN_STATE = 0.5
 TABLE_MODEL, NETWORK_MODEL = (100_000, 2048), (4096, 8192)
 """The most states that a counted model holds, and the frame at which maximising starts."""
-FULL_EFFORT, MODEST_EFFORT = (1.0, 1.0), (0.25, 1 / 16)
+FULL_EFFORT, MODEST_EFFORT = (1.0, 1.0), (1 / 8, 1 / 32)
 """For the product values, at first and at least. Skills seldom miss what only `end` pays."""
 
 

@@ -171,6 +171,8 @@ class ModelTrainer(Trainer):
         self._model, self._experience = model, experience
         self._most_states, self._start = most_states, start
         self.outgrown = False
+        self._uncounted: list[tuple[ProductState, Ints, Step]] = []
+        """Nothing reads the model before `start`, so the skills are not kept waiting for it."""
         self._due = dict.fromkeys((NOVELTY, POSTERIOR), 0)
 
     def _active(self) -> bool:
@@ -178,10 +180,18 @@ class ModelTrainer(Trainer):
 
     def remember(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         if not self.outgrown:
-            self._model.count(before, actions, step)
+            self._uncounted.append((before, actions, step))
+        if self._experience.frames + len(lanes) >= self._start:
+            self._count()
+
+    def _count(self) -> None:
+        for steps in self._uncounted:
+            self._model.count(*steps)
             if len(self._model) > self._most_states:
                 self.outgrown = True
                 self._model.clear()
+                break
+        self._uncounted.clear()
 
     def update(self, new_frames: int) -> None:
         experience = self._experience
@@ -198,6 +208,7 @@ class ModelTrainer(Trainer):
         return {PLAN: self._model.trust()} if self._active() else {}
 
     def state(self) -> Arrays:
+        self._count()
         own = prefixed("model", self._model.weights()) | prefixed("plans", self._model.plans())
         return super().state() | own | {"plans_due": np.array(list(self._due.values()))}
 
