@@ -1,9 +1,12 @@
 """Learners outside the training loop."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 import gndsl
 from gndsl.agents.assembly import Assembly
+from gndsl.agents.base import WRAPPED, Trust
 from gndsl.agents.hierarchical import SelectorTrainer
 from gndsl.agents.kinds import AGENTS
 from gndsl.agents.recipes import choose_recipe
@@ -13,6 +16,11 @@ from gndsl.training.episodes import Episodes
 from gndsl.worlds.registry import Source
 from gndsl.worlds.survey import survey
 from gndsl.worlds.world import World
+
+ONE_BEHAVIOUR = SimpleNamespace(
+    weights=dict, contenders=lambda: {WRAPPED: Trust.NONE}, review=lambda *_: None
+)
+"""All that validation asks of a learner, with no contest to hold."""
 
 
 def prepare(spec, env, agent, seed=0, **settings):

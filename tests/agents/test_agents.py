@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit
 
 import gndsl
 from gndsl_compiler.resources import bundled
@@ -110,9 +111,10 @@ class Noisy(Corridor):
     ("old", "new"),
     [("bool }", "bool\nnoise: float }"), ("when left", "when left avoid steps > 30")],
 )
-def test_features_that_multiply_the_states_get_a_network(old, new):
-    learner, _ = prepare(THERE_AND_BACK.replace(old, new), Noisy, "gnet")
-    assert not learner.settings.table
+def test_features_that_multiply_the_states_get_a_network(old, new, tmp_path):
+    net = gndsl.loads(THERE_AND_BACK.replace(old, new))
+    run = gndsl.train(net, lambda: TimeLimit(Noisy(), 40), frames=1000, out=tmp_path)
+    assert (run.folder.manifest.settings.table, run.status.frames) == (False, 1000)
 
 
 def test_a_table_is_refused_for_real_numbers():

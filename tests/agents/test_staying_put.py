@@ -9,8 +9,8 @@ import gndsl
 from gndsl.agents.wrappers.detours import Detours
 from gndsl.agents.wrappers.revisits import RevisitPenalty
 from gndsl.mdp.deadlines import time_may_help
+from gndsl.training.contest import as_good
 from gndsl.training.evaluation import Evaluation
-from gndsl.training.validation import Validator
 from tests.agents.scripts import prepare, scripted
 from tests.agents.test_getting_about import pursuing
 
@@ -108,9 +108,8 @@ def test_a_large_cost_of_failing_hides_no_difference_between_successes():
         Evaluation(episodes=128, success=1, steps=9, goals=1, **ended, score=s, mean_return=r)
         for s, r in [(0.95, 1), (0.9, 2)]
     )
-    validator = Validator(None, learner.task, None)
-    assert validator._as_good(rich, quick)
-    assert not validator._as_good(quick, rich)
+    assert as_good(rich, quick, learner.task.prize)
+    assert not as_good(quick, rich, learner.task.prize)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -16,6 +17,7 @@ from gndsl.training.comparing import host
 from gndsl.training.comparing.job import Luggage
 from gndsl.training.comparing.store import Store
 from gndsl.training.confidence import Estimate
+from gndsl.training.seeds import TRAINING_BEGINS
 from tests.support.toys import THERE_AND_BACK, corridor
 from tests.training.project import Project
 
@@ -205,18 +207,20 @@ def test_factories_that_read_other_data_are_told_apart(tmp_path):
 def test_each_run_has_a_new_process_and_new_random_numbers(tmp_path, monkeypatch, forks):
     program = f"import {host.__name__} as h; print(end='noise', flush=True); h.FORKS = {forks}"
     monkeypatch.setattr("gndsl.training.comparing.local._PROGRAM", f"{program}; h.main()")
-    driver = os.getpid()
 
-    def make():
-        if os.getpid() != driver and not (note := tmp_path / f"pid-{os.getpid()}").exists():
-            note.write_text(f"{np.random.random()} {torch.rand(1).item()}")
-        return corridor()
+    class Drawing(gymnasium.Wrapper):
+        """Notes what the global generators give in the first episode of a training."""
+
+        def reset(self, *, seed=None, options=None):
+            if seed >= TRAINING_BEGINS and not (note := tmp_path / f"pid-{os.getpid()}").exists():
+                note.write_text(f"{np.random.random()} {torch.rand(1).item()}")
+            return super().reset(seed=seed)
 
     options = {"agents": "gnet", "seeds": 2, "frames": 16, "episodes": 1, "jobs": 1}
     ballast = {"ballast": "x" * 10**6}  # more than a pipe holds
     comparison = gndsl.compare(
         gndsl.loads(THERE_AND_BACK),
-        lambda ballast: make(),
+        lambda ballast: Drawing(corridor()),
         env_args=ballast,
         out=tmp_path / "out",
         **options,

@@ -54,6 +54,7 @@ def test_resuming_restores_everything_that_was_saved(run):
     assert {name for name in changed if not name.startswith("_learner.replay.")} <= {
         *("seconds", "_seeds_used"),
         *("_learner.log.ends", "_learner.log.credited", "_learner.log.payoff"),
+        *("_learner.rarity.codes", "_learner.steps_in", "_learner.spent"),
     }
     assert {"_learner.rng", "_learner.controller.q.momentum.head.bias"} <= before.keys() - changed
     written = before["_learner.replay.written"]
@@ -239,7 +240,7 @@ def test_a_run_that_saved_nothing_never_goes_on_without_its_origin(run, tmp_path
 
 def test_the_best_weights_are_written_only_when_they_change(tmp_path, monkeypatch):
     monkeypatch.setattr("gndsl.training.validation.FIRST_CHECK", 64)
-    monkeypatch.setattr("gndsl.training.validation.Validator._as_good", lambda *_: False)
+    monkeypatch.setattr("gndsl.training.validation.prevails", lambda *_: False)
     written = set()
 
     def note(status):

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -17,6 +18,7 @@ from gndsl.training.episodes import Episode
 from gndsl.training.evaluation import Evaluation
 from gndsl.training.validation import Validator
 from gndsl_compiler.resources import bundled
+from tests.agents.scripts import ONE_BEHAVIOUR
 from tests.support.toys import THERE_AND_BACK, Drawn, corridor, make_task
 
 TWO_KEYS = bundled("examples") / "two_keys.gnet"
@@ -89,7 +91,7 @@ def test_min_success_sets_the_exit_status(copied):
         ("best.safetensors", lambda data: data[:100], "best.safetensors is damaged"),
         ("plan.json", lambda data: data[:100], "plan.json is damaged"),
         ("run.json", lambda data: b"[]", "run.json is damaged"),
-        ("run.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "Upgrade gndsl"),
+        ("run.json", lambda data: data.replace(b'"format": ', b'"format": 9'), "Upgrade gndsl"),
         ("run.json", lambda data: data.replace(b'"two-keys"', b'"this:X"'), "never imports code"),
         ("run.json", lambda d: d.replace(b'ler": null', b'ler": "this:x"'), "never imports code"),
     ],
@@ -200,13 +202,14 @@ def test_continuous_actions_point_to_wrap(tmp_path):
 
 
 def test_the_best_weights_go_by_return_and_within_chance_by_steps(monkeypatch):
-    validator = Validator(None, make_task(THERE_AND_BACK, corridor)[0], None)
+    validator = Validator(SimpleNamespace(size=32), make_task(THERE_AND_BACK, corridor)[0], None)
     kept = []
     for frames, (wins, steps) in enumerate([(32, 30), (31, 20), (25, 9), (31, 25)], 1):
-        lost = [Episode(Ending.FAILED, 1, 0, 100, 0)] * (32 - wins)
-        result = Evaluation.of([Episode(Ending.SUCCEEDED, steps, 1, 100, 2)] * wins + lost)
+        won = Episode(Ending.SUCCEEDED, steps, 1, 100, 0, [1, 1], [0, 1], False)
+        lost = Episode(Ending.FAILED, 1, 0, 100, 0, [0, 0], [0, 0], False)
+        result = Evaluation.of([won] * wins + [lost] * (32 - wins))
         monkeypatch.setattr(validator, "_score", lambda *_, result=result: result)
-        validator.check(frames, {})
+        validator.check(frames, ONE_BEHAVIOUR)
         kept.append(validator.best_frames)
     assert kept == [1, 2, 2, 2]
 

@@ -14,6 +14,7 @@ from gndsl.training.evaluation import Evaluation
 from gndsl.worlds import costs
 from gndsl.worlds.checking import check_in
 from gndsl.worlds.registry import Source
+from tests.agents.scripts import ONE_BEHAVIOUR
 from tests.worlds import lanes
 from tests.worlds.lanes import NET, PLAN, Lane, Sleepy, surveyed
 
@@ -60,7 +61,7 @@ def test_a_slow_first_call_leaves_a_fast_world_as_it_is(slept):
 
 
 def test_validation_takes_a_small_share_of_a_slow_run(slept, monkeypatch):
-    def evaluate(world, task, policy, seeds, deadline):
+    def evaluate(world, task, policy, seeds, **_):
         slept.append(0.5 * len(seeds))
         fields = dict.fromkeys(Evaluation.model_fields, 0) | {"episodes": len(seeds)}
         return Evaluation(**fields)
@@ -68,13 +69,15 @@ def test_validation_takes_a_small_share_of_a_slow_run(slept, monkeypatch):
     task = Task(PLAN, surveyed(Sleepy, reset=0.5))
     monkeypatch.setattr(validation, "time", SimpleNamespace(perf_counter=lambda: sum(slept)))
     monkeypatch.setattr(validation, "evaluate", evaluate)
-    validator = validation.Validator(None, task, SimpleNamespace(load_weights=id))
+    validator = validation.Validator(
+        SimpleNamespace(size=4), task, SimpleNamespace(load_weights=id)
+    )
     slept.clear()
     sizes = []
     for second in range(1, 1001):
         slept.append(1)
         if validator.is_due(100 * second):
-            sizes.append(validator.check(100 * second, {}).episodes)
+            sizes.append(validator.check(100 * second, ONE_BEHAVIOUR).episodes)
     assert sizes[0] == 4 < sizes[-1] and len(sizes) > 3
     assert sum(slept) - 1000 < 100
 
