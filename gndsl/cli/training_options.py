@@ -28,10 +28,10 @@ def training_options(command: Command) -> Command:
         env_options,
         click.option(
             "--obs",
-            type=click.Choice(["state", "pixels"]),
+            type=click.Choice(["state", "pixels", "partial"]),
             default="state",
             show_default=True,
-            help="What the agent sees.",
+            help="What the agent sees. With partial, the level's own view and no feature.",
         ),
         click.option("--preset", type=click.Choice(["paper"]), help="Use the paper's settings."),
         click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings."),

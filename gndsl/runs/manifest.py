@@ -5,7 +5,7 @@ import platform
 from collections.abc import Mapping
 from importlib.metadata import distributions
 from pathlib import PureWindowsPath
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 from pydantic_core import from_json
@@ -15,6 +15,7 @@ from gndsl.agents.parts import Part
 from gndsl.agents.recipes import Recipe
 from gndsl.agents.settings import Settings
 from gndsl.worlds.interface import Interface
+from gndsl.worlds.observation import Obs
 from gndsl_compiler.errors import GndslError
 
 FORMAT = 2
@@ -22,8 +23,6 @@ PACKAGES = ("gndsl", "torch", "numpy", "gymnasium", "minigrid", "miniworld", "ai
 LAST_SEED = 2**63 - 2
 MOST_FRAMES = 10**18
 MOST_SECONDS = 10**9
-
-Obs = Literal["state", "pixels"]
 
 
 class Manifest(BaseModel):
@@ -83,7 +82,7 @@ def versions() -> dict[str, str]:
 def check_arguments(obs: str, seed: int, frames: int | None, seconds: float | None) -> None:
     """Refuses early, in plain words, what no manifest could hold."""
     if obs not in get_args(Obs):
-        raise GndslError(f'`obs` must be "state" or "pixels", not {obs!r}.')
+        raise GndslError(f'`obs` must be "state", "pixels" or "partial", not {obs!r}.')
     if not (hasattr(seed, "__index__") and 0 <= seed <= LAST_SEED):
         raise GndslError(f"The seed must be a whole number from 0 to {LAST_SEED:.0e}.")
     if not (frames is None or 1 <= frames <= MOST_FRAMES):

@@ -10,7 +10,7 @@ from gndsl.runs.contradictions import check_labeller
 from gndsl.runs.folder import Weights
 from gndsl.training.run import Run
 from gndsl.worlds.adapter import Env, Labeller
-from gndsl.worlds.registry import adapt, find_labeller
+from gndsl.worlds.registry import Source
 from gndsl.worlds.world import Packer, Probe
 from gndsl_compiler.errors import GndslError
 
@@ -24,11 +24,15 @@ class Agent:
         self, run: Run, env: Env, labeller: str | Labeller | None, weights: Weights, greedy: bool
     ) -> None:
         self._run, labeller = run, run.labeller(labeller)
-        pixels, trained = run.folder.manifest.obs == "pixels", run.folder.manifest.interface
-        adapter = adapt(env, find_labeller(labeller), pixels, own_view=not trained.wrapped_view)
+        obs, trained = run.folder.manifest.obs, run.folder.manifest.interface
+        adapter = Source(lambda: env, labeller=labeller).seen_as(obs, trained).adapt(env)
         check_labeller(run.folder, labeller)
         # The user's environment is not ours to step, so the survey from training stands.
-        found = {"arrays": adapter.arrays(), "actions": tuple(adapter.action_names())}
+        found = {
+            "arrays": adapter.arrays(),
+            "actions": tuple(adapter.action_names()),
+            "dimensions": adapter.actions.dimensions,
+        }
         self._task = run.task_in(trained.model_copy(update=found))
         self._policy = run.folder.load_policy(self._task, 1, weights, greedy)
         adapter.offer_as(self._task.interface)
@@ -42,7 +46,8 @@ class Agent:
         self.reward = 0.0
         """What the net paid for the last step."""
 
-    def start(self, obs: Any, info: dict[str, Any]) -> int:
+    def start(self, obs: Any, info: dict[str, Any]) -> Any:
+        """The first action, a member of the environment's action space."""
         with self._run.placing_errors():
             frames = self._pack([self._probe.begin(obs, info)])
         self.status, self.reward = "running", 0.0
@@ -52,14 +57,14 @@ class Agent:
 
     def step(
         self, obs: Any, reward: Any, terminated: bool, truncated: bool, info: dict[str, Any]
-    ) -> int:
+    ) -> Any:
         """The next action. Once `status` is not "running", it only repeats the last one."""
         if self._now is None:
             raise GndslError("Call `agent.start(*env.reset())` before `agent.step`.")
-        action = int(self._actions[0])
+        action = self._probe.env_action(int(self._actions[0]))
         if self.status != "running":
             self.reward = 0.0
-            return self._probe.env_action(action)
+            return action
         with self._run.placing_errors():
             frames = self._pack([self._probe.advance(action, obs, reward, terminated, info)])
         stuck = self._probe.stuck and not truncated
@@ -70,9 +75,9 @@ class Agent:
             return self._act(step.after)
         self.status = "succeeded" if step.ending[0] == Ending.SUCCEEDED else "failed"
         self.goal = None
-        return self._probe.env_action(action)
+        return action
 
-    def _act(self, now: ProductState) -> int:
+    def _act(self, now: ProductState) -> Any:
         self._now, self._actions = now, self._policy.act(_LANE, now)
         self.goal = self._policy.goal(0)
         return self._probe.env_action(int(self._actions[0]))

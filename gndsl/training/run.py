@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +102,8 @@ class Run:
             "reach": trained.reach,
             "stride": trained.stride,
             "turn": trained.turn,
+            "partial": trained.partial,
+            "needs_memory": trained.needs_memory,
             "lanes": found.lanes,
         }
         if all(found.always_offered):  # as under any wrapper, which hides what is idle
@@ -125,8 +126,8 @@ class Run:
         args: Mapping[str, Any],
         labeller: str | Labeller | None,
     ) -> Source:
-        own_view = not self.folder.manifest.interface.wrapped_view
-        return replace(self._source(env, args, labeller), own_view=own_view)
+        manifest = self.folder.manifest
+        return self._source(env, args, labeller).seen_as(manifest.obs, manifest.interface)
 
     def _source(
         self,
@@ -135,13 +136,12 @@ class Run:
         labeller: str | Labeller | None,
     ) -> Source:
         manifest, labeller = self.folder.manifest, self.labeller(labeller)
-        pixels = manifest.obs == "pixels"
         if env is not None and not same_env(env, manifest.env):
-            return Source.of(self.folder.plan, env, args, labeller, pixels)
+            return Source.of(self.folder.plan, env, args, labeller)
         copies = {name: str(self.path.absolute() / data_copy(name)) for name in manifest.env_files}
         args = {**copies, **args}
         if self.trained_on:
-            return Source(self.trained_on.env, {**self.trained_on.args, **args}, labeller, pixels)
+            return Source(self.trained_on.env, {**self.trained_on.args, **args}, labeller)
         if manifest.env is None or (env is None and ":" in manifest.env):
             origin = (
                 f"`{manifest.env}`" if manifest.env else "an environment that it could not store"
@@ -151,7 +151,7 @@ class Run:
                 "A run never imports code by itself: pass it again, with --env or env=."
             )
         args = with_stored(manifest.env_args, args, str(self.path))
-        return Source(env or manifest.env, args, labeller, pixels)
+        return Source(env or manifest.env, args, labeller)
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:

@@ -19,13 +19,14 @@ from gndsl.runs import contradictions
 from gndsl.runs.copies import data_copy, data_digests, data_files, spec_copies
 from gndsl.runs.fingerprints import code_of, name_of
 from gndsl.runs.folder import AgentPlan, RunFolder, check_free, is_run
-from gndsl.runs.manifest import Manifest, Obs, check_arguments, recipe_fields, storable, versions
+from gndsl.runs.manifest import Manifest, check_arguments, recipe_fields, storable, versions
 from gndsl.training.loop import Training
 from gndsl.training.run import Run
 from gndsl.training.signals import StopRequests
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
+from gndsl.worlds.observation import Obs
 from gndsl.worlds.registry import Source, find_labeller
 from gndsl.worlds.survey import survey
 from gndsl_compiler.errors import GndslError
@@ -99,7 +100,8 @@ def train(
     if path:
         check_free(path)
 
-    source = Source.of(net, env, env_args, labeller, obs == "pixels")
+    known = origin and RunFolder.open(origin).manifest.interface
+    source = Source.of(net, env, env_args, labeller).seen_as(choices["obs"], known)
     plan = cast(AgentPlan, compile_net(net, kind.target))
     signals = StopRequests()
     with placed_in(net), torch_setup(settings.threads), signals.listening():
@@ -171,7 +173,7 @@ def _resume(
         with torch_setup(settings.threads), signals.listening():
             with signals.impatiently():
                 found = survey(source, folder.plan, trained.isolated)
-            if (found.arrays, found.actions) != (trained.arrays, trained.actions):
+            if found.arrays != trained.arrays or found.signature() != trained.signature():
                 raise GndslError(
                     f"This is not the environment that {run.path} was trained in. That had "
                     f"{trained.summary()}; this has {found.summary()}."

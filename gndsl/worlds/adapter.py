@@ -2,8 +2,9 @@
 
 import logging
 import math
+import random
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,8 @@ from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
 from gndsl.worlds import observation
+from gndsl.worlds.actions import Actions
+from gndsl.worlds.encodings import Encoding, encodings
 from gndsl.worlds.facts import (
     Fact,
     FactError,
@@ -27,14 +30,15 @@ from gndsl.worlds.facts import (
 from gndsl.worlds.generators import seed_generators
 from gndsl.worlds.interface import Array, Interface
 from gndsl.worlds.masks import MaskReader
-from gndsl.worlds.unmodified import is_from_a_library, layers
+from gndsl.worlds.unmodified import changes_observation, is_from_a_library, layers
 from gndsl_compiler.errors import GndslError
 
 Env = gymnasium.Env[Any, Any]
 Labeller = Callable[[Env, Any, dict[str, Any]], Mapping[str, Any]]
 
 DEFAULT_TIME_LIMIT = 1000
-MAX_ACTIONS = 4096
+PARTIAL_VIEW_KEY = "partial_view"
+"""In `metadata`, true for an observation that shows only a part of the world."""
 
 log = logging.getLogger("gndsl")
 
@@ -56,18 +60,27 @@ class Adapter:
     """Whether `idle_actions` may go by the simulator's rules, which a wrapper might change."""
     has_own_view = False
     """Whether `arrays` and `observe` show the simulator's state, in place of its observation."""
+    has_partial_view = False
+    """Whether that view can be a `partial` one."""
 
     def __init__(
         self,
         env: Env,
         labeller: Labeller | None = None,
         pixels: bool = False,
-        wrapped_view: bool = False,
+        partial: bool = False,
+        trained: Interface | None = None,
     ) -> None:
-        """With `wrapped_view`, a learner sees what the user's wrapper gives, and no own view."""
-        self.wrapped_view = wrapped_view and self.has_own_view
+        """An agent that was `trained` keeps the view and the actions that it learned from."""
+        keeps_own = trained is not None and not trained.wrapped_view
+        self.wrapped_view = self.has_own_view and not keeps_own and changes_observation(env)
+        """Whether a learner sees what the user's wrapper gives, and no own view."""
+        self.partial = partial
+        """Whether it sees no feature."""
+        self._stored_arrays = trained.arrays if trained else {}
+        self.actions = Actions(env.action_space, trained)
         self.runs_user_code = labeller is not None or not is_from_a_library(env)
-        self.masks = MaskReader(env)
+        self.masks = MaskReader(env, self.actions)
         self._found_limit: int | None = None
         self._time_limits = [one for one in layers(env) if isinstance(one, TimeLimit)]
         self.env = env
@@ -82,6 +95,11 @@ class Adapter:
         self.reads_obs = labeller is not None or self.wrapped_view
         self._obs_checked = False
         self.attach()
+        if partial and self.has_own_view and not (self.wrapped_view or self.has_partial_view):
+            raise GndslError(
+                "This simulator has no partial view. Use --obs state, or --obs pixels for what "
+                "the agent's camera sees."
+            )
 
     def attach(self) -> None:
         """A subclass sets itself up here. The environment may not have been reset yet."""
@@ -104,7 +122,11 @@ class Adapter:
         space, mask = self.env.action_space, self.masks(self.obs, self.info)
         if mask and not any(mask):
             return True, False
-        action = space.sample(np.sign(list(mask), dtype=np.int8)) if mask else space.sample()
+        if mask:
+            rng = random.Random(int(space.np_random.integers(2**62)))
+            action = self.actions.env_action(self.actions.draw(mask, rng))
+        else:
+            action = space.sample()
         obs, reward, terminated, truncated, info = self.env.step(action)
         self.advance(action, obs, reward, terminated, info)
         return terminated, truncated
@@ -197,26 +219,32 @@ class Adapter:
             self._obs_checked = True
         return observation.pack(self._parts, self.obs)
 
+    def outside_its_space(self) -> Iterator[str]:
+        """The arrays that now hold a value which agents cannot read as it is."""
+        if self.wrapped_view or not self.has_own_view:
+            yield from observation.outside(self._parts, self.obs)
+
     @cached_property
     def _parts(self) -> list[observation.Leaf]:
-        return list(observation.leaves(self.env.observation_space))
+        """Those of the leaves that a learner sees."""
+        return self._leaves()
+
+    def _leaves(self) -> list[observation.Leaf]:
+        space = self.env.observation_space
+        return list(observation.leaves(space, self.encodings, self._stored_arrays))
+
+    def encodings(self, space: spaces.Space[Any]) -> Iterable[Encoding]:
+        """The ways to read one space of the observation, the best first."""
+        return encodings(space, self.pixels)
+
+    def needs_memory(self) -> bool:
+        return self.partial or any(one.metadata.get(PARTIAL_VIEW_KEY) for one in layers(self.env))
 
     def action_names(self) -> list[str]:
-        space = self.env.action_space
-        if not isinstance(space, spaces.Discrete):
-            raise GndslError(
-                f"gndsl's agents need discrete actions, and this environment has {space}. "
-                "`gndsl.wrap(env, net)` gives the net's rewards to any other library's agent."
-            )
-        if space.n > MAX_ACTIONS:
-            raise GndslError(
-                f"This environment has {space.n:,} actions, and gndsl's agents take at most "
-                f"{MAX_ACTIONS:,}."
-            )
-        names = self.own_action_names()[: space.n]
-        if len(names) == space.n and space == self.env.unwrapped.action_space:
-            return names
-        return [str(action) for action in range(space.start, space.start + space.n)]
+        plain = self.actions.names()
+        names = self.own_action_names()[: len(plain)]
+        own_space = self.env.action_space == self.env.unwrapped.action_space
+        return names if len(names) == len(plain) and own_space else plain
 
     def own_action_names(self) -> list[str]:
         """The simulator's. A level may use only the first few, and a wrapper may have others."""

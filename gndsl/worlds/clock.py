@@ -66,7 +66,7 @@ class Clock:
 def search(probe: Probe, clock: Clock) -> None:
     """Plays episodes out. Where random play dies early, holding one action may not."""
     rng, steps_left = random.Random(0), 2 * HORIZON
-    holds = [*[None] * RANDOM_EPISODES, *range(min(probe.action_count, HELD_EPISODES))]
+    holds = [*[None] * RANDOM_EPISODES, *range(min(probe.adapter.actions.count, HELD_EPISODES))]
     for number, held in enumerate(holds):
         declared = probe.adapter.declared_time_limit() or HORIZON + 1
         if clock.limit or clock.endless or clock.longest >= declared or steps_left <= 0:

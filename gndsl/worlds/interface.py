@@ -1,6 +1,6 @@
 """What a world tells an agent about itself. Run folders keep a copy."""
 
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +18,18 @@ class Array(BaseModel):
     - `pose`: the agent's x, y and heading.
     - `map`: a code for each cell, as [y, x]. `legend` gives the channels of each code.
     - `image`: the newest frame alone, as bytes [height, width, channels]. Agents stack frames.
+    - `grid`: [height, width, channels]. With `sizes`, each channel holds kinds below its size.
+      Without, the channels are planes, whose values are used as they are.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    kind: Literal["vector", "category", "pose", "map", "image"]
+    kind: Literal["vector", "category", "pose", "map", "image", "grid"]
     shape: tuple[int, ...]
     dtype: Literal["uint8", "int32", "float32"]
     size: int = 0
     legend: tuple[tuple[float, ...], ...] = ()
+    sizes: tuple[int, ...] = ()
 
 
 class Interface(BaseModel):
@@ -34,6 +37,11 @@ class Interface(BaseModel):
 
     arrays: dict[str, Array]
     actions: tuple[str, ...]
+    """The name of each action; or, with `dimensions`, of each dimension's choices, end to end."""
+    dimensions: tuple[Annotated[int, Field(ge=1)], ...] = ()
+    """The number of choices of each. An action is then `np.ravel_multi_index(choices, these)`."""
+    levels: int = Field(0, ge=0, le=4096)
+    """How many values each dimension of a `Box` was cut into, if the actions have one."""
     always_offered: tuple[bool, ...]
     """For each action, whether to offer it even where the simulator's rules make it idle."""
     repeatable: bool
@@ -54,6 +62,10 @@ class Interface(BaseModel):
     """The global random generators that steps draw from."""
     wrapped_view: bool = False
     """Whether the arrays are a user's wrapper's, in place of the adapter's own view."""
+    partial: bool = False
+    """Whether agents see the arrays and nothing else: the features then only judge the goals."""
+    needs_memory: bool = False
+    """Whether the arrays show only a part of the world, as in every `partial` view."""
     time_limit: int | None = Field(None, ge=1)
     """The best known, for a typical episode. Runs of gndsl 0.1 have none."""
     clock: Literal["declared", "found", "unknown"] = "declared"
@@ -67,6 +79,10 @@ class Interface(BaseModel):
     def _one_offer_each(self) -> Self:
         if len(self.always_offered) != len(self.actions):
             raise ValueError("`always_offered` needs one entry for each action")
+        if self.dimensions and sum(self.dimensions) != len(self.actions):
+            raise ValueError("`actions` needs one entry for each choice of each dimension")
+        if self.levels == 1:
+            raise ValueError("`levels` must reach from one bound to the other")
         return self
 
     def record_type(self) -> np.dtype[np.void]:
@@ -75,17 +91,18 @@ class Interface(BaseModel):
     def signature(self) -> tuple[Any, ...]:
         """Equal for two worlds when one's weights can act in the other. A map may be any size."""
         arrays = [
-            (name, array.kind, array.size, array.legend or array.shape)
+            (name, array.kind, array.size or array.sizes, array.legend or array.shape)
             for name, array in self.arrays.items()
         ]
-        return arrays, self.actions
+        return arrays, self.actions, self.dimensions
 
     def summary(self) -> str:
         arrays = ", ".join(
             f"{name} ({array.kind} {array.size or list(array.shape)})"
             for name, array in self.arrays.items()
         )
-        return f"{len(self.actions)} actions and the observation {arrays}"
+        count = " x ".join(map(str, self.dimensions or [len(self.actions)]))
+        return f"{count} actions and the observation {arrays}"
 
 
 class Frames(NamedTuple):
@@ -93,5 +110,5 @@ class Frames(NamedTuple):
 
     observation: NDArray[np.void]  # [n] records of the interface's arrays
     features: NDArray[np.float64]  # [n, goal space width]; NaN where absent
-    action_mask: NDArray[np.bool_]  # [n, actions]: those to choose among; never none
+    action_mask: NDArray[np.bool_]  # [n, actions]: those to choose among; some of each dimension
     idle: NDArray[np.bool_]  # [n, actions]: legal, but left out since they would change nothing

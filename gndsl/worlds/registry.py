@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +14,10 @@ import gymnasium
 
 from gndsl.worlds.adapter import Adapter, Env, Labeller
 from gndsl.worlds.facts import describe, nearest
+from gndsl.worlds.interface import Interface
 from gndsl.worlds.miniworld import headless
-from gndsl.worlds.unmodified import changes_observation, layers
+from gndsl.worlds.observation import Obs
+from gndsl.worlds.unmodified import layers
 from gndsl.worlds.user_errors import OLD_GYM, raise_user_error, reporting_user_errors
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.model import GoalNet
@@ -54,9 +56,12 @@ for _id, _entry_point in TASKS.values():
 
 
 def adapt(
-    env: Env, labeller: Labeller | None = None, pixels: bool = False, own_view: bool = False
+    env: Env,
+    labeller: Labeller | None = None,
+    pixels: bool = False,
+    partial: bool = False,
+    trained: Interface | None = None,
 ) -> Adapter:
-    """With `own_view`, an adapter that has one keeps it under an observation wrapper."""
     _refuse_old_gym(env)
     if not isinstance(env, gymnasium.Env):
         raise GndslError(
@@ -67,10 +72,9 @@ def adapt(
             raise GndslError(f"The environment sets no `{space}`, which Gymnasium requires.")
     for cls in type(env.unwrapped).__mro__:
         if name := ADAPTERS.get(f"{cls.__module__}.{cls.__name__}"):
-            wrapped_view = not own_view and changes_observation(env)
-            adapter: Adapter = pkgutil.resolve_name(name)(env, labeller, pixels, wrapped_view)
+            adapter: Adapter = pkgutil.resolve_name(name)(env, labeller, pixels, partial, trained)
             return adapter
-    return Adapter(env, labeller, pixels)
+    return Adapter(env, labeller, pixels, partial, trained)
 
 
 def _refuse_old_gym(env: object) -> None:
@@ -90,8 +94,9 @@ class Source:
     args: Mapping[str, Any] = field(default_factory=dict)
     labeller: str | Labeller | None = None
     pixels: bool = False
-    own_view: bool = False
-    """Set for an agent that learned from the adapter's view, which no wrapper may then replace."""
+    partial: bool = False
+    trained: Interface | None = None
+    """That of an agent which is to act here. It keeps the view and the actions that it knows."""
 
     @classmethod
     def of(
@@ -100,18 +105,20 @@ class Source:
         env: str | Callable[..., Env] | None,
         args: Mapping[str, Any] | None,
         labeller: str | Labeller | None,
-        pixels: bool = False,
     ) -> "Source":
         """`args` override the spec's. Another environment than the spec's gets none of those."""
         if env is not None and not (net.env and same_env(env, net.env.id)):
-            return cls(env, args or {}, labeller, pixels)
+            return cls(env, args or {}, labeller)
         if net.env is None:
             raise GndslError(
                 f'{net.name} names no environment. Add a line such as `env "two-keys"` to the '
                 "spec, or pass --env."
             )
         args = with_stored(net.env.args, args or {}, "The spec")
-        return cls(env or net.env.id, args, labeller, pixels)
+        return cls(env or net.env.id, args, labeller)
+
+    def seen_as(self, obs: Obs, trained: Interface | None = None) -> "Source":
+        return replace(self, pixels=obs == "pixels", partial=obs == "partial", trained=trained)
 
     def make(self) -> Adapter:
         """An environment for gndsl's own use, which may skip the work that nothing reads."""
@@ -120,9 +127,12 @@ class Source:
             if isinstance(layer, gymnasium.wrappers.PassiveEnvChecker):
                 # As for an id. It would object to an observation that was skipped.
                 layer.checked_reset = layer.checked_step = layer.checked_data_reuse = True
-        adapter = adapt(env, find_labeller(self.labeller), self.pixels, self.own_view)
+        adapter = self.adapt(env)
         adapter.prepare()
         return adapter
+
+    def adapt(self, env: Env) -> Adapter:
+        return adapt(env, find_labeller(self.labeller), self.pixels, self.partial, self.trained)
 
     def make_plain(self) -> Env:
         with reporting_user_errors("setting up"):

@@ -87,7 +87,7 @@ class _Surveyor:
         self._from_library = is_from_a_library(adapter.env)
         if self._from_library or adapter.slow:
             self._watch.margin = KNOWN_MARGIN
-        if adapter.has_own_view and source.own_view and changes_observation(adapter.env):
+        if adapter.has_own_view and not adapter.wrapped_view and changes_observation(adapter.env):
             log.warning(
                 "This agent learned from gndsl's own view of the simulator, and keeps it: it does "
                 "not see what the observation wrapper gives."
@@ -98,6 +98,7 @@ class _Surveyor:
         self._idle: Counter[int] = Counter()
         self._has_effect: set[int] = set()
         self._results: dict[tuple[int, int], int] = {}
+        self._outside: set[str] = set()
         self._repeatable = True
         self._generators: set[Name] = set()
 
@@ -127,6 +128,8 @@ class _Surveyor:
         interface = Interface(
             arrays=arrays,
             actions=tuple(actions),
+            dimensions=adapter.actions.dimensions,
+            levels=adapter.actions.levels,
             always_offered=tuple(action not in withheld for action in range(len(actions))),
             repeatable=self._repeatable or adapter.repeatable,
             reach=reach,
@@ -138,11 +141,15 @@ class _Surveyor:
             isolated=isolated,
             generators=tuple(sorted(self._generators)),
             wrapped_view=adapter.wrapped_view,
+            partial=adapter.partial,
+            needs_memory=adapter.needs_memory(),
             **limit,
         )
         if interface.found_limit:
             adapter.offer_as(interface)
             interface = interface.model_copy(update={"reach": adapter.reach()})
+        for name in sorted(self._outside):
+            log.warning("The observation `%s` took a value outside its declared space.", name)
         _check_values(interface, self._readings)
         return interface
 
@@ -181,6 +188,8 @@ class _Surveyor:
         before, action, after, terminated, _ = moved
         self._readings.append(after)
         self._moves.append((before[1], after[1]))
+        if len(self._moves) < EPISODE or len(self._moves) % 16 == 0:  # it costs several steps
+            self._outside.update(self._adapter.outside_its_space())
         was, now = snapshot(before), snapshot(after)
         if before[2] >> action & 1:
             self._idle[action] += 1
@@ -252,8 +261,6 @@ def _check_values(interface: Interface, readings: Sequence[Reading]) -> None:
     records = Packer(interface)(readings).observation
     for name, described in interface.arrays.items():
         values = records[name]
-        if described.kind == "category" and not ((values >= 0) & (values < described.size)).all():
-            log.warning("The observation `%s` took a value outside its declared space.", name)
         if described.dtype == "float32" and not np.isfinite(values).all():
             log.warning(
                 "The observation `%s` holds a NaN or an infinity. The agent cannot tell it from "

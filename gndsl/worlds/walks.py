@@ -22,15 +22,13 @@ def random_episode(
     probe: Probe, first: Reading, rng: random.Random, held: int | None = None
 ) -> Iterator[Transition]:
     """Goes on from a reset until the environment ends it. It plays `held` wherever it may."""
-    before, actions, over = first, probe.action_count, False
+    before, actions, over = first, probe.adapter.actions, False
     while not over:
         mask = before[3]
-        if held is not None and (not mask or mask[held]):
+        if held is not None and actions.allows(mask, held):
             action = held
-        elif mask:
-            action = rng.choice([action for action, legal in enumerate(mask) if legal])
         else:
-            action = rng.randrange(actions)
+            action = actions.draw(mask, rng)
         after, terminated, truncated = probe.step(action)
         yield Transition(before, action, after, terminated, truncated)
         before, over = after, terminated or truncated

@@ -37,16 +37,16 @@ class Probe:
         self, adapter: Adapter, space: Sequence[Feature], generators: Collection[Name] = ()
     ) -> None:
         self.adapter = adapter
-        self.action_count = int(getattr(adapter.env.action_space, "n", 0))
+        self.env_action = adapter.actions.env_action
+        """From an agent's action to a member of the environment's action space."""
         self.stuck = False
         """Whether no action is legal, which ends the episode."""
         self._space = space
         self._label: Callable[..., list[float]] | None = None
         self._earlier_reward = 0.0
-        self._first_action = int(getattr(adapter.env.action_space, "start", 0))
         self._streams = Streams(generators) if generators else None
         self._always_masked = adapter.masks.beyond_info
-        self._nothing_legal = bytes(self.action_count or 1)
+        self._nothing_legal = bytes(adapter.actions.width if adapter.actions.maskable else 1)
 
     def begin(self, obs: Any, info: dict[str, Any]) -> Reading:
         adapter = self.adapter
@@ -62,11 +62,12 @@ class Probe:
         return adapter.observe(), self._label(at_reset=True), adapter.idle_actions(), mask
 
     def advance(
-        self, action: int, obs: Any, reward: Any, terminated: bool, info: dict[str, Any]
+        self, action: Any, obs: Any, reward: Any, terminated: bool, info: dict[str, Any]
     ) -> Reading:
+        """`action` is the one that the environment was given."""
         adapter = self.adapter
         self._earlier_reward = adapter.reward
-        adapter.advance(action + self._first_action, obs, reward, terminated, info)
+        adapter.advance(action, obs, reward, terminated, info)
         assert self._label is not None
         mask = b""
         if KEY in info or self._always_masked:
@@ -86,9 +87,6 @@ class Probe:
         # A reward that every step pays, as CartPole's does, is no prize.
         return bool(adapter.reward > 0 and adapter.reward != self._earlier_reward)
 
-    def env_action(self, action: int) -> int:
-        return action + self._first_action
-
     def reset(self, seed: int) -> Reading:
         try:
             with self._streams or _SHARED_STREAMS:
@@ -97,12 +95,12 @@ class Probe:
             raise_user_error(error, f"a reset with seed {seed}")
 
     def step(self, action: int) -> tuple[Reading, bool, bool]:
-        action_there, streams = action + self._first_action, self._streams
+        action_there, streams = self.env_action(action), self._streams
         if streams:  # a `with` would slow every fast world
             streams.__enter__()
         try:
             obs, reward, terminated, truncated, info = self.adapter.env.step(action_there)
-            reading = self.advance(action, obs, reward, terminated, info)
+            reading = self.advance(action_there, obs, reward, terminated, info)
         except Exception as error:
             raise_user_error(error, f"a step with action {action_there}")
         finally:

@@ -29,8 +29,7 @@ def picture(*shape, dtype=np.uint8):
 @pytest.mark.parametrize(
     ("space", "hint"),
     [
-        (picture(3, 64, 64), r"channels first.*transpose\(1, 2, 0\)"),
-        (picture(64, 64, 3, dtype=np.float32), r"float32 \[64, 64, 3\].*bytes"),
+        (spaces.Box(0, np.inf, (64, 64, 3)), r"float32 \[64, 64, 3\].*Declare the range"),
         (picture(4, 64, 64, 3), "one frame"),
     ],
 )

@@ -35,9 +35,8 @@ def seen_alike(make, expected, pixels=False):
 
 
 def test_a_wrappers_observation_replaces_the_own_view():
-    floats = np.float32
-    assert seen_alike(lambda: ImgObsWrapper(gndsl.make(LEVEL)), floats)
-    assert seen_alike(lambda: FlattenObservation(gndsl.make("kitchen")), floats)
+    assert seen_alike(lambda: ImgObsWrapper(gndsl.make(LEVEL)), np.uint8)
+    assert seen_alike(lambda: FlattenObservation(gndsl.make("kitchen")), np.float32)
     assert seen_alike(
         lambda: ImgObsWrapper(RGBImgPartialObsWrapper(gndsl.make(LEVEL))), np.uint8, pixels=True
     )

@@ -7,6 +7,7 @@ from gndsl.agents.features import positions, vectors
 from gndsl.agents.features.block import Block, Columns
 from gndsl.agents.features.edges import Edges
 from gndsl.agents.features.encoder import Encoder
+from gndsl.agents.features.grids import FlatGrids
 from gndsl.agents.features.maps import MapView, WholeMap
 from gndsl.agents.features.scene import AgentFrame
 from gndsl.agents.features.sets import NearestMembers
@@ -43,6 +44,7 @@ def own_frame(task: Task, shown: Shown, view: int, edges: bool) -> Encoder:
     blocks: list[Block] = [
         vectors.Numbers(interface, columns, aimed and placed, shown.tiled),
         vectors.Categories(interface),
+        FlatGrids(interface),
         *(MapView(interface, name, view) for name in maps),
         vectors.Flags(columns),
         vectors.Headings(columns),
@@ -69,6 +71,7 @@ def world_frame(task: Task, shown: Shown) -> Encoder:
     blocks: list[Block] = [
         vectors.Numbers(interface, columns, tiled=shown.tiled),
         vectors.Categories(interface),
+        FlatGrids(interface),
         vectors.Flags(columns),
         vectors.Enums(columns),
     ]

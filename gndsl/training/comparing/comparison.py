@@ -17,7 +17,7 @@ from gndsl.agents.values.device import choose_device
 from gndsl.extras import MissingExtraError
 from gndsl.runs.copies import data_digests
 from gndsl.runs.fingerprints import describe, digest
-from gndsl.runs.manifest import Obs, check_arguments
+from gndsl.runs.manifest import check_arguments
 from gndsl.runs.storage import writing
 from gndsl.training.comparing.failure import Failure
 from gndsl.training.comparing.job import Job, Luggage, Parcel
@@ -29,6 +29,7 @@ from gndsl.training.evaluation import Evaluation
 from gndsl.training.seeds import evaluation_seeds
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
+from gndsl.worlds.observation import Obs
 from gndsl.worlds.registry import Source
 from gndsl.worlds.survey import survey
 from gndsl_compiler.diagnostics import one_line
@@ -132,7 +133,7 @@ def compare(
     if ray is None:
         choose_device(settings.device, has_images=False)
     # What would fail every run is found here, once.
-    source, plan = Source.of(net, env, env_args, labeller, obs == "pixels"), gnet.build(net)
+    source, plan = Source.of(net, env, env_args, labeller).seen_as(obs), gnet.build(net)
     with placed_in(net):
         interface = survey(source, plan)
     options = {

@@ -1,31 +1,38 @@
 """Facts and observations of a Minigrid or BabyAI level."""
 
 import struct
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+from gymnasium import spaces
+from minigrid import wrappers
 from minigrid.core.constants import COLOR_NAMES
 from minigrid.core.world_object import WorldObj
 
 from gndsl.worlds.adapter import Adapter
+from gndsl.worlds.encodings import Encoding, as_kinds, as_planes
 from gndsl.worlds.facts import FactError
 from gndsl.worlds.interface import Array
 from gndsl.worlds.minigrid.mission import Mission
 from gndsl.worlds.minigrid.scene import LEGEND, LOCKED, Scene, code
 from gndsl.worlds.minigrid.selection import Selection, Test, is_a
+from gndsl.worlds.minigrid.view import TILE, View, kind_sizes
 from gndsl.worlds.object_adapter import ObjectAdapter
 from gndsl.worlds.objects import FLAGS, TARGET, Choice, Vocabulary
 from gndsl.worlds.selectors import ABSENT
-from gndsl.worlds.unmodified import is_unmodified
-from gndsl_compiler.errors import GndslError
+from gndsl.worlds.unmodified import is_unmodified, layers
 
 TYPES = ("key", "ball", "box", "door", "goal", "lava", "floor", "wall")
 
 _TAIL = struct.Struct("=3f2B")
 _VOCABULARY = Vocabulary("Minigrid", TYPES, COLOR_NAMES)
+_WHOLE_VIEWS = wrappers.FullyObsWrapper, wrappers.RGBImgObsWrapper, wrappers.SymbolicObsWrapper
 
 
 class MinigridAdapter(ObjectAdapter[Selection]):
+    has_partial_view = True
     _scene: Scene
 
     def attach(self) -> None:
@@ -39,9 +46,15 @@ class MinigridAdapter(ObjectAdapter[Selection]):
             self._bits.get(name, 0) for name in ("done", "pickup", "toggle")
         )
         self._unmodified = self.by_the_rules = is_unmodified(self.env, "minigrid")
+        self._view: View | None = None
+        self.partial |= self.pixels and not self.wrapped_view
+        if self.pixels:
+            self.lanes = 32
 
     def _restart(self) -> None:
         self._scene.restart()
+        if self._view:
+            self._view.restart()
         if self._mission:
             self._mission.restart()
 
@@ -53,6 +66,8 @@ class MinigridAdapter(ObjectAdapter[Selection]):
             for selection in self._selections.values():
                 selection.parting = ABSENT
         moved = self._scene.update() or (self._picks_painted_walls and self._scene.watchful)
+        if self._view:
+            self._view.update(moved)
         if (self._mission and self._mission.update()) or moved:
             self._parting = True
             for selection in self._selections.values():
@@ -101,11 +116,13 @@ class MinigridAdapter(ObjectAdapter[Selection]):
     def arrays(self) -> dict[str, Array]:
         if self.wrapped_view:
             return super().arrays()
+        size = self._level.agent_view_size
         if self.pixels:
-            raise GndslError(
-                "Minigrid levels are learned from their grid. Use --obs state, or a wrapper "
-                "that gives an image, such as RGBImgPartialObsWrapper."
-            )
+            return {
+                "image": Array(kind="image", shape=(size * TILE, size * TILE, 3), dtype="uint8")
+            }
+        if self.partial:
+            return {"view": as_kinds((size, size, 3), kind_sizes()).array}
         shape = self._level.height, self._level.width
         return {
             "map": Array(kind="map", shape=shape, dtype="uint8", legend=LEGEND),
@@ -116,16 +133,43 @@ class MinigridAdapter(ObjectAdapter[Selection]):
     def observe(self) -> bytes:
         if self.wrapped_view:
             return super().observe()
+        if self.partial:
+            return self._partial_view()
         scene = self._scene
         ahead = scene.codes[scene.front]
         tail = _TAIL.pack(scene.x, scene.y, scene.heading, ahead, scene.held_code)
         return b"".join((scene.codes, tail))
 
+    def _partial_view(self) -> bytes:
+        if self._view:
+            return self._view.pixels() if self.pixels else self._view.kinds()
+        if self.pixels:
+            return bytes(self._level.get_pov_render(TILE).tobytes())
+        image = (self.obs if self._unmodified else self._level.gen_obs())["image"]
+        return np.minimum(image, np.array(kind_sizes(), np.uint8) - 1).transpose(1, 0, 2).tobytes()
+
+    def encodings(self, space: spaces.Space[Any]) -> Iterator[Encoding]:
+        """Minigrid and its wrappers declare cells as bytes, whatever they hold."""
+        level, (types, colours, states) = self._level, kind_sizes()
+        views = {(getattr(layer, "agent_view_size", 0),) * 2 for layer in layers(self.env)}
+        shape = space.shape or ()
+        if space.dtype == np.uint8 and shape[:2] in {*views, (level.width, level.height)}:
+            if shape[2:] == (3,):
+                yield as_kinds(shape, (types, colours, 4))  # a whole view has the agent's direction
+            elif shape[2:] == (types + colours + states,):
+                yield as_planes(shape, "uint8")
+        yield from super().encodings(space)
+
+    def needs_memory(self) -> bool:
+        whole = any(isinstance(layer, _WHOLE_VIEWS) for layer in layers(self.env))
+        return super().needs_memory() or (self.wrapped_view and not whole)
+
     def own_action_names(self) -> list[str]:
         return [action.name for action in self._actions]
 
     def idle_actions(self) -> int:
-        if not self.by_the_rules:
+        # All that this reads is in the partial view. From pixels, the agent must see it for itself.
+        if self.pixels or not self.by_the_rules:
             return 0
         scene, bits = self._scene, self._bits
         thing, carried = scene.cells[scene.front], scene.carried
@@ -151,5 +195,8 @@ class MinigridAdapter(ObjectAdapter[Selection]):
     def hasten(self) -> None:
         self._scene.watchful = self.runs_user_code
         # Minigrid's own partial view takes nine tenths of a step.
-        if self._unmodified and not self.reads_obs:
-            self._level.gen_obs = dict
+        if not self._unmodified or self.reads_obs or (self.partial and self.runs_user_code):
+            return
+        self._level.gen_obs = dict
+        if self.partial:
+            self._view = View(self._scene)

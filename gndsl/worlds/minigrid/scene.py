@@ -46,6 +46,8 @@ class Scene:
         self.codes = bytearray()
         self.things: dict[int, Any] = {}
         """Everything but the walls, by cell."""
+        self.changed: list[int] = []
+        """The cells whose objects were last replaced."""
         self.carried: Any = None
         self.held_code = EMPTY
         self.x = self.y = self.front = 0
@@ -59,7 +61,7 @@ class Scene:
     def restart(self) -> None:
         self.cells = cells = list(self.level.grid.grid)
         self.codes = bytearray([thing is not None for thing in cells])  # EMPTY or WALL
-        self.things = {}
+        self.things, self.changed = {}, []
         others = [i for i, thing in enumerate(cells) if thing and type(thing) is not Wall]
         self._recode(others)
         self.update()
@@ -77,6 +79,7 @@ class Scene:
             if live != self.cells:
                 changed += [i for i, thing in enumerate(live) if thing is not self.cells[i]]
                 self.cells = list(live)
+            self.changed = changed
             self._recode(changed)
         if self.watchful:
             looks = [*map(_LOOKS, self.things.values()), level.carrying and _LOOKS(level.carrying)]

@@ -20,7 +20,7 @@ from gndsl.worlds.miniworld.scene import Scene, Selection, builtin_types, words
 from gndsl.worlds.miniworld.sharing import frame_buffer
 from gndsl.worlds.object_adapter import ObjectAdapter
 from gndsl.worlds.objects import TARGET, Choice, Vocabulary
-from gndsl.worlds.observation import Leaf, leaves
+from gndsl.worlds.observation import Leaf
 from gndsl.worlds.unmodified import is_unmodified
 
 PIXEL_LANES = 16
@@ -112,7 +112,7 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
     @cached_property
     def _parts(self) -> list[Leaf]:
         """Of the level's own observation, state takes only what is not a picture."""
-        parts = leaves(self.env.observation_space)
+        parts = self._leaves()
         whole = self.pixels or self.wrapped_view
         return [leaf for leaf in parts if whole or len(leaf.array.shape) < 2]
 
@@ -183,7 +183,7 @@ class MiniworldAdapter(ObjectAdapter[Selection]):
         if type(level).intersect is MiniWorldEnv.intersect:
             level.intersect = partial(walls.intersect, level)
         if self._unmodified and not (self.pixels or self.reads_obs):
-            shapes = (leaf.array.shape for leaf in leaves(self.env.observation_space))
+            shapes = (leaf.space.shape or () for leaf in self._leaves())
             self._blank = blank = np.zeros(max(shapes, key=len), np.uint8)
             level.render_obs = lambda frame_buffer=None: blank
 
