@@ -55,7 +55,9 @@ def _refuse_existing(path: Path) -> None:
 
 def _example(example: str, path: Path) -> dict[Path, str]:
     """The example's text at `path`, and beside it each import that is not there yet."""
-    known = {file.stem: file for file in sorted(bundled("examples").glob("*.gnet"))}
+    folder = bundled("examples")
+    found = sorted(folder.rglob("*.gnet"))
+    known = {file.relative_to(folder).with_suffix("").as_posix(): file for file in found}
     source = known.get(example.removesuffix(".gnet").replace("-", "_"))
     if source is None:
         hint = did_you_mean(example, known) or ""

@@ -169,7 +169,7 @@ def _reader(feature: Feature, fact: Fact) -> Callable[[], Any]:
     if fact.type is None or fact.type == feature.type in SETS:
         convert = _converter(feature)
         return lambda: convert(read())
-    if fact.type == feature.type or kinds in (("bool", "int"), ("bool", "float")):
+    if fact.type == feature.type or kinds in (("bool", "int"), ("bool", "float"), ("int", "float")):
         return read
     if kinds == ("pose", "point"):
         return lambda: read()[:2]

@@ -33,6 +33,9 @@ TASKS = {
     "four-rooms": ("gndsl/FourRooms-v0", "gndsl.worlds.miniworld.four_rooms:FourRooms"),
     "office": ("gndsl/Office-v0", "gndsl.worlds.office:Office"),
     "maze": ("gndsl/Maze-v0", "gndsl.worlds.maze:Maze"),
+    "letters": ("gndsl/Letters-v0", "gndsl.worlds.tasks.letters:Letters"),
+    "flat": ("gndsl/Flat-v0", "gndsl.worlds.tasks.flat:Flat"),
+    "water": ("gndsl/Water-v0", "gndsl.worlds.tasks.water:Water"),
 }
 
 # a simulator's base class -> its adapter
@@ -43,6 +46,7 @@ ADAPTERS = {
     "miniworld.miniworld.MiniWorldEnv": "gndsl.worlds.miniworld.adapter:MiniworldAdapter",
     "gndsl.worlds.office.Office": "gndsl.worlds.office:OfficeAdapter",
     "gndsl.worlds.maze.Maze": "gndsl.worlds.maze:MazeAdapter",
+    "gndsl.worlds.tasks.base.BundledTask": "gndsl.worlds.tasks.base:BundledAdapter",
 }
 
 # Packages that register their levels when imported.

@@ -211,3 +211,13 @@ def test_two_keys_follows_the_paper():
         assert inside == {"keyyellow": False, "keygreen": False, "goalgreen": True}
         assert np.min(level.agent_pos) < 6
     assert orders == {("yellow", "green"), ("green", "yellow")}
+
+
+def test_each_object_is_counted_once():
+    env = Drawn("###### #>xL.# ######")
+    actions = [TOGGLE, PICKUP, DROP, PICKUP, FORWARD, TOGGLE, TOGGLE, TOGGLE]
+    assert follow(env, "box.opened", actions) == [0] + [1] * 8
+    assert follow(env, "key.taken", actions) == [0, 0] + [1] * 7
+    assert follow(env, "key.blue.taken", actions) == [0] * 9
+    for fact in ("door.opened", "door.unlocked"):
+        assert follow(env, fact, actions) == [0] * 6 + [1] * 3

@@ -13,8 +13,9 @@ from minigrid.core.world_object import WorldObj
 
 from gndsl.worlds.adapter import Adapter
 from gndsl.worlds.encodings import Encoding, as_kinds, as_planes
-from gndsl.worlds.facts import FactError
+from gndsl.worlds.facts import Fact, FactError
 from gndsl.worlds.interface import Array
+from gndsl.worlds.minigrid import tallies
 from gndsl.worlds.minigrid.mission import Mission
 from gndsl.worlds.minigrid.scene import LEGEND, LOCKED, Scene, code
 from gndsl.worlds.minigrid.selection import Selection, Test, is_a
@@ -47,6 +48,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         )
         self._unmodified = self.by_the_rules = is_unmodified(self.env, "minigrid")
         self._view: View | None = None
+        self._tallies: tallies.Tallies | None = None
         self.partial |= self.pixels and not self.wrapped_view
         if self.pixels:
             self.lanes = 32
@@ -55,6 +57,8 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         self._scene.restart()
         if self._view:
             self._view.restart()
+        if self._tallies:
+            self._tallies.restart()
         if self._mission:
             self._mission.restart()
 
@@ -68,6 +72,8 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         moved = self._scene.update() or (self._picks_painted_walls and self._scene.watchful)
         if self._view:
             self._view.update(moved)
+        if self._tallies:
+            self._tallies.update()
         if (self._mission and self._mission.update()) or moved:
             self._parting = True
             for selection in self._selections.values():
@@ -75,6 +81,12 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         Adapter.advance(self, action, obs, reward, terminated, info)
 
     # Facts
+
+    def own_fact(self, head: str, name: str) -> Fact | None:
+        if counted := tallies.parse(name):
+            self._tallies = self._tallies or tallies.Tallies(self._scene)
+            return Fact(self._tallies.reader(counted), "int")
+        return super().own_fact(head, name)
 
     def _vocabulary(self) -> Vocabulary:
         return _VOCABULARY
@@ -105,6 +117,7 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         for stem, thing in stems.items():
             flags = ["open", "locked"] if thing.type == "door" else ["held"] * thing.can_pickup()
             names += [stem, *(f"{stem}.{flag}" for flag in [*flags, "ahead"])]
+            names += [f"{stem}.{verb}" for verb in tallies.VERBS.get(stem, ())]
         if "door" in stems:
             names += [f"door[now {flag}]" for flag in ("open", "closed", "locked")]
         if Mission(self._level).restart():

@@ -1,0 +1,1 @@
+"""Bundled tasks that need no simulator."""
