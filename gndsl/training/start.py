@@ -100,7 +100,7 @@ def train(
     if path:
         check_free(path)
 
-    known = origin and RunFolder.open(origin).manifest.interface
+    known = RunFolder.open(origin).manifest.interface if origin else None
     source = Source.of(net, env, env_args, labeller).seen_as(choices["obs"], known)
     plan = cast(AgentPlan, compile_net(net, kind.target))
     signals = StopRequests()

@@ -84,7 +84,7 @@ def _is_bytes_frame(space: spaces.Box) -> bool:
 
 
 def _range(space: spaces.Box) -> tuple[float, float]:
-    return float(space.low.min(initial=np.inf)), float(space.high.max(initial=-np.inf))
+    return float(space.low.min()), float(space.high.max())
 
 
 def _is_picture(space: spaces.Box) -> bool:

@@ -64,7 +64,7 @@ def test_a_flag_in_brackets_picks_at_reset_and_follows():
     ("fact", "hint"),
     [
         ("key.yelow", "key.yellow"),
-        ("door.opened", "door.open"),
+        ("door.opens", "door.open"),
         ("agent.x", "agent"),
         ("door[now opn]", "open"),
         ("door[closed]", r"door\[now closed\]"),

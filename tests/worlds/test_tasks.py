@@ -57,7 +57,9 @@ def test_flat_starts_outside_every_circle_and_ends_at_its_edge():
     for seed in range(50):
         before, info = env.reset(seed=seed)
         assert True not in info.values()
-        assert math.dist(before, env.step(seed % 9)[0]) == pytest.approx(0.08 * (seed % 9 < 8), 1e-4)
+        assert math.dist(before, env.step(seed % 9)[0]) == pytest.approx(
+            0.08 * (seed % 9 < 8), 1e-4
+        )
     env.x, env.y = 0.7, 0.3
     assert {name for name, on in env.step(8)[4].items() if on is True} == {"blue", "green", "aqua"}
     env.x = 1.9

@@ -94,7 +94,7 @@ LEVELS = [
     "MiniGrid-MemoryS7-v0",
     "MiniGrid-Dynamic-Obstacles-6x6-v0",
     "MiniGrid-LavaGapS5-v0",
-    "BabyAI-PutNextS5N2Carrying-v0",
+    "BabyAI-PutNextS5N2Carrying-v1",
 ]
 
 

@@ -159,7 +159,8 @@ class MinigridAdapter(ObjectAdapter[Selection]):
         if self.pixels:
             return bytes(self._level.get_pov_render(TILE).tobytes())
         image = (self.obs if self._unmodified else self._level.gen_obs())["image"]
-        return np.minimum(image, np.array(kind_sizes(), np.uint8) - 1).transpose(1, 0, 2).tobytes()
+        kinds = np.minimum(image, np.array(kind_sizes(), np.uint8) - 1)
+        return bytes(kinds.transpose(1, 0, 2).tobytes())
 
     def encodings(self, space: spaces.Space[Any]) -> Iterator[Encoding]:
         """Minigrid and its wrappers declare cells as bytes, whatever they hold."""

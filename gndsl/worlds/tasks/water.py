@@ -32,11 +32,11 @@ class Water(BundledTask):
     """
 
     action_names = tuple(PUSHES)
-    fact_types = {
+    fact_types = {  # noqa: RUF012
         **dict.fromkeys(("agent", "velocity"), "point"),
         **dict.fromkeys(COLOURS, "bool"),
         **{name: "point[]" for name, _ in _SETS},
-    }  # noqa: RUF012
+    }
     stride, reach = TOP_SPEED * SECONDS, 25.0
 
     def __init__(self, render_mode: str | None = None, max_steps: int = 600) -> None:
