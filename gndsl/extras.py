@@ -44,12 +44,12 @@ def needing_train() -> Iterator[None]:
 
 
 @contextmanager
-def needing_thor() -> Iterator[None]:
-    """Put the imports of ai2thor inside this."""
+def needing(extra: str, what: str) -> Iterator[None]:
+    """Put the imports of a simulator that has an extra of its own inside this."""
     try:
         yield
     except ImportError as error:
         raise MissingExtraError(
-            f"This needs ai2thor, which comes with gndsl's `thor` extra ({error}). "
-            'In a clone of gndsl, run: pip install ".[train,thor]"'
+            f"This needs {what}, which comes with gndsl's `{extra}` extra ({error}). "
+            f'In a clone of gndsl, run: pip install ".[train,{extra}]"'
         ) from error

@@ -23,6 +23,7 @@ from gndsl.worlds.facts import (
     MissingFactError,
     describe,
     follow,
+    is_name_set,
     nearest,
     parse_chain,
     public_names,
@@ -58,6 +59,8 @@ class Adapter:
     """Whether steps take long enough to be worth worker processes."""
     by_the_rules = False
     """Whether `idle_actions` may go by the simulator's rules, which a wrapper might change."""
+    moves_by_itself = False
+    """Set where the world changes whatever the agent does. An idle action is then a way to wait."""
     has_own_view = False
     """Whether `arrays` and `observe` show the simulator's state, in place of its observation."""
     has_partial_view = False
@@ -163,7 +166,8 @@ class Adapter:
             return own
         links = parse_chain(name[len(head) :])
         if head in self.labels or head not in _ROOTS:
-            return Fact(self._bare_reader(head, links, name))
+            read = self._bare_reader(head, links, name)
+            return Fact(read, flag=None if links else lambda: self._flag(head, read))
         if head == "env" and links and isinstance(links[0], str):
             holder = self._holder(links[0])
             return Fact(lambda: follow(holder, links))
@@ -193,6 +197,14 @@ class Adapter:
         """The outermost wrapper that has the attribute, or else the bare environment."""
         *wrappers, bare = layers(self.env)
         return next((wrapper for wrapper in wrappers if hasattr(wrapper, attribute)), bare)
+
+    def _flag(self, name: str, read: Callable[[], Any]) -> Any:
+        """A flag that is no key may be a member of a set of names."""
+        if name not in self.labels and name not in self.info:
+            sets = list(filter(is_name_set, (*self.labels.values(), *self.info.values())))
+            if sets:
+                return any(name in names for names in sets)
+        return read()
 
     def _bare_reader(self, head: str, links: list[Any], name: str) -> Callable[[], Any]:
         def read() -> Any:
@@ -306,6 +318,9 @@ def _chains(name: str, value: Any) -> Iterator[str]:
                 yield from _chains(f"{name}.{key}", item)
             elif isinstance(key, int | np.integer):
                 yield from _chains(f"{name}[{int(key)}]", item)
+    elif is_name_set(value):
+        yield name
+        yield from (f"{name}.{one}" for one in sorted(value) if re.fullmatch(r"\w[\w-]*", one))
     elif _is_short(value) or isinstance(value, tuple):
         for index, item in enumerate(value):
             yield from _chains(f"{name}[{index}]", item)

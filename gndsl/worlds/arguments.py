@@ -10,3 +10,9 @@ def whole_number(name: str, value: object, least: int = 1, most: int | None = No
             return number
     limit = "up" if most is None else f"to {most:,}"
     raise ValueError(f"`{name}` must be a whole number from {least} {limit}, not {value!r}.")
+
+
+def flag(name: str, value: object) -> bool:
+    if isinstance(value, bool):
+        return value
+    raise ValueError(f"`{name}` must be true or false, not {value!r}.")

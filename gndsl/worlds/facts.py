@@ -24,6 +24,8 @@ class Fact(NamedTuple):
     """Given when `read` always returns a clean value of this type, which then needs no check."""
     members: Callable[[], Any] | None = None
     """For the nearest of several things: reads them all, for a feature that is a `point[]`."""
+    flag: Callable[[], Any] | None = None
+    """Read in place of `read`, for a feature that is a `bool`."""
 
 
 class FactError(GndslError):
@@ -81,6 +83,8 @@ def follow(value: Any, links: Sequence[str | int | slice]) -> Any:
         try:
             if not isinstance(link, str) or isinstance(value, dict | Mapping):
                 value = value[link]
+            elif is_name_set(value):
+                value = link in value
             elif link.startswith("_"):
                 raise FactError(f"`{link}` is private.")
             else:
@@ -92,6 +96,11 @@ def follow(value: Any, links: Sequence[str | int | slice]) -> Any:
             wanted = "slice" if isinstance(link, slice) else f"item {link}"
             raise FactError(f"{describe(value)} has no {wanted}.") from None
     return value
+
+
+def is_name_set(value: Any) -> bool:
+    """Whether it can be the names of the flags that hold now."""
+    return type(value) in (set, frozenset, list, tuple) and all(isinstance(n, str) for n in value)
 
 
 def public_names(value: object) -> list[str]:
@@ -165,12 +174,16 @@ def _converter(feature: Feature) -> Callable[[Any], Any]:
 def _reader(feature: Feature, fact: Fact) -> Callable[[], Any]:
     if fact.members and feature.type == "point[]":
         fact = Fact(fact.members)
+    elif fact.flag and feature.type == "bool":
+        fact = Fact(fact.flag)
     read, kinds = fact.read, (fact.type, feature.type)
     if fact.type is None or fact.type == feature.type in SETS:
         convert = _converter(feature)
         return lambda: convert(read())
     if fact.type == feature.type or kinds in (("bool", "int"), ("bool", "float"), ("int", "float")):
         return read
+    if kinds == ("int", "bool"):
+        return lambda: read() != 0
     if kinds == ("pose", "point"):
         return lambda: read()[:2]
     raise FactError(f"it is a {fact.type}, but the feature is declared {feature.type}.")

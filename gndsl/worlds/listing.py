@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gndsl.worlds.adapter import Adapter
-from gndsl.worlds.facts import describe
+from gndsl.worlds.facts import describe, is_name_set
 from gndsl.worlds.generators import keeping_generators
 from gndsl.worlds.registry import Source
 from gndsl.worlds.user_errors import reporting_user_errors
@@ -21,7 +21,7 @@ _MOST_MEMBERS = 5
 class Listed(NamedTuple):
     name: str
     type: str
-    """The feature type that fits; "array" needs an index first, and "text" an enumeration."""
+    """The feature type that fits; "array" needs an index, "names" a name, "text" an enumeration."""
     value: str
 
 
@@ -51,7 +51,9 @@ def _read(adapter: Adapter, sets: bool) -> Iterator[Listed]:
             value = value.tolist()
         elif isinstance(value, Enum):
             value = value.name
-        if kind := fact.type or _type_of(value):
+        if is_name_set(value):
+            yield Listed(name, "names", describe(sorted(value)))
+        elif kind := fact.type or _type_of(value):
             yield Listed(name, kind, _show(value))
         if sets and fact.members and "." not in name:
             yield Listed(name, "point[]", _show_set(fact.members()))

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from gndsl.extras import MissingExtraError
+from gndsl.worlds import robots
 from gndsl.worlds.adapter import Adapter, Env, Labeller
 from gndsl.worlds.facts import describe, nearest
 from gndsl.worlds.interface import Interface
@@ -36,6 +38,7 @@ TASKS = {
     "letters": ("gndsl/Letters-v0", "gndsl.worlds.tasks.letters:Letters"),
     "flat": ("gndsl/Flat-v0", "gndsl.worlds.tasks.flat:Flat"),
     "water": ("gndsl/Water-v0", "gndsl.worlds.tasks.water:Water"),
+    "crafter": ("gndsl/Crafter-v0", "gndsl.worlds.crafter.env:Crafter"),
 }
 
 # a simulator's base class -> its adapter
@@ -47,6 +50,9 @@ ADAPTERS = {
     "gndsl.worlds.office.Office": "gndsl.worlds.office:OfficeAdapter",
     "gndsl.worlds.maze.Maze": "gndsl.worlds.maze:MazeAdapter",
     "gndsl.worlds.tasks.base.BundledTask": "gndsl.worlds.tasks.base:BundledAdapter",
+    "gndsl.worlds.crafter.env.Crafter": "gndsl.worlds.crafter.adapter:CrafterAdapter",
+    "gymnasium_robotics.core.GoalEnv": "gndsl.worlds.robots:RoboticsAdapter",
+    "gymnasium_robotics.envs.robot_env.BaseRobotEnv": "gndsl.worlds.robots:ArmAdapter",
 }
 
 # Packages that register their levels when imported.
@@ -203,6 +209,7 @@ def _make(name: str, args: Mapping[str, Any]) -> Env:
     module, _, wanted = name.rpartition(":")
     if "miniworld" in env_id.lower():
         headless.import_miniworld(draw=False)
+    robots.import_for(module, wanted)
     for simulator in SIMULATORS:
         if env_id not in gymnasium.registry:
             importlib.import_module(simulator)
@@ -220,6 +227,8 @@ def _make(name: str, args: Mapping[str, Any]) -> Env:
                 f"and name it as {module}:{wanted}-v0."
             )
         raise GndslError(f"There is no environment `{name}`. {hint}") from error
+    except MissingExtraError:
+        raise
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, AssertionError) as error:
         cure = f" {OLD_GYM}" if "gymnasium.Env" in str(error) else ""
         raise GndslError(f"Cannot make the environment `{name}`: {error}{cure}") from error

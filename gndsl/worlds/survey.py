@@ -193,7 +193,8 @@ class _Surveyor:
         was, now = snapshot(before), snapshot(after)
         if before[2] >> action & 1:
             self._idle[action] += 1
-            if was != now or terminated or self._adapter.reward:
+            changed = was != now or terminated or self._adapter.reward
+            if changed and not self._adapter.moves_by_itself:
                 self._has_effect.add(action)
         self._repeatable &= self._results.setdefault((was, action), now) == now
 

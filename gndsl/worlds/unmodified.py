@@ -7,7 +7,7 @@ import gymnasium
 
 Env = gymnasium.Env[Any, Any]
 
-LIBRARIES = ("gymnasium", "minigrid", "miniworld", "gndsl")
+LIBRARIES = ("gymnasium", "gymnasium_robotics", "minigrid", "miniworld", "gndsl")
 
 _PLAIN_WRAPPERS = (
     gymnasium.wrappers.OrderEnforcing,

@@ -14,6 +14,7 @@ from gndsl.worlds.listing import list_facts
 from gndsl.worlds.office import Office
 from gndsl.worlds.registry import Source, adapt
 from tests.support.toys import Corridor
+from tests.worlds.lanes import Lane
 
 
 def read(declaration, *, obs=0, info=None, labeller=None):
@@ -117,3 +118,25 @@ def test_what_an_environment_prints_stays_out_of_the_result(command, monkeypatch
     monkeypatch.setattr(Office, "close", lambda _: print("goodbye"))
     result = CliRunner().invoke(main, [*command, "--env", "office"])
     assert result.stdout and "goodbye" not in result.stdout and "goodbye" in result.stderr
+
+
+@pytest.mark.parametrize("kind", [set, frozenset, list, tuple])
+def test_flags_may_come_as_a_set_of_names(kind):
+    class Labelled(Lane):
+        def info(self):
+            return {"labels": kind(["home", "count"] if self.state.cell == 0 else [])}
+
+    net = gndsl.loads(
+        'net N\nspace { home: bool; there: bool from "info.labels.count" }\n'
+        "goal A when home and there\nstart -> A -> end"
+    )
+    env = gndsl.wrap(Labelled(), net)
+    obs, _ = env.reset(seed=1)
+    steps = max(obs["observation"][0], 1)
+    assert [env.step(0)[1] for _ in range(steps)] == [0] * (steps - 1) + [1]
+    assert {fact.name: fact.type for fact in list_facts(Source(Labelled))}["info.labels"] == "names"
+    numbers = gndsl.loads("net N\nspace { home: int }\ngoal A when home > 0\nstart -> A -> end")
+    env = gndsl.wrap(Labelled(), numbers)
+    env.reset(seed=1)
+    with pytest.raises(gndsl.GndslError, match="no such fact"):
+        env.step(0)

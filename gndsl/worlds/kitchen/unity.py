@@ -10,7 +10,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from gndsl.extras import needing_thor
+from gndsl.extras import needing
 from gndsl_compiler.errors import GndslError
 
 _WATCH_SECONDS = 0.05
@@ -21,7 +21,7 @@ class UnityLostError(Exception):
 
 
 def import_ai2thor() -> ModuleType:
-    with needing_thor():
+    with needing("thor", "ai2thor"):
         import ai2thor.controller
         import ai2thor.platform
     module: ModuleType = ai2thor

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from PIL import ImageColor, ImageDraw
 
+from gndsl.worlds.arguments import flag
 from gndsl.worlds.tasks.base import AGENT_COLOUR, PIXELS, BundledTask, Seen
 
 EDGE, STRIDE = 2.0, 0.08
@@ -58,9 +59,7 @@ class Flat(BundledTask):
         self, render_mode: str | None = None, max_steps: int = 500, continuous: bool = False
     ) -> None:
         super().__init__(render_mode, max_steps)
-        if not isinstance(continuous, bool):
-            raise ValueError(f"`continuous` must be true or false, not {continuous!r}.")
-        self.continuous = continuous
+        self.continuous = flag("continuous", continuous)
         self.observation_space = spaces.Box(-EDGE - STRIDE, EDGE + STRIDE, (2,))
         self.action_space = spaces.Box(-1, 1, (2,)) if continuous else spaces.Discrete(len(MOVES))
         self.action_names = () if continuous else tuple(MOVES)

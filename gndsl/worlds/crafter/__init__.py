@@ -1,0 +1,1 @@
+"""Crafter (Hafner 2022), on the real package."""

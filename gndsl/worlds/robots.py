@@ -1,0 +1,36 @@
+"""Readies MuJoCo and Gymnasium-Robotics for the ids that need them, and sizes their worlds."""
+
+import importlib
+import io
+import re
+from contextlib import redirect_stderr
+
+import gymnasium
+
+from gndsl.extras import needing
+from gndsl.worlds.adapter import Adapter
+
+PACKAGE = "gymnasium_robotics"
+
+_FAMILIES = re.compile(r"(Fetch|Hand|AdroitHand)[A-Z]|(Point|Ant)Maze_|FrankaKitchen")
+
+
+def import_for(module: str, env_id: str) -> None:
+    """`module` is the one that the user named, if any."""
+    spec = gymnasium.registry.get(env_id)
+    if module == PACKAGE or (not (module or spec) and _FAMILIES.match(env_id)):
+        # It prints a notice about its Adroit tasks to everyone who imports it.
+        with needing("robotics", "gymnasium-robotics"), redirect_stderr(io.StringIO()):
+            importlib.import_module(PACKAGE)
+    elif spec and str(spec.entry_point).startswith("gymnasium.envs.mujoco."):
+        with needing("mujoco", "MuJoCo"):
+            importlib.import_module("mujoco")
+            importlib.import_module("imageio")
+
+
+class RoboticsAdapter(Adapter):
+    lanes = 16  # each holds a model of 10 MB or more
+
+
+class ArmAdapter(RoboticsAdapter):
+    slow = True
