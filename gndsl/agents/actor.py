@@ -12,7 +12,6 @@ from gndsl.agents.naming import behaviour_of
 from gndsl.agents.wrappers.base import Wrapper
 from gndsl.checkpointable import Arrays, json_array, prefixed, under
 from gndsl.mdp.product import Ints, ProductState, Step
-from gndsl.mdp.sampling import best
 from gndsl.mdp.task import Task
 
 
@@ -73,13 +72,14 @@ class Actor(Policy):
         return scores
 
     def act(self, lanes: Ints, now: ProductState) -> Ints:
-        return best(self.scores(lanes, now), now.action_mask)
+        return self._task.actions.best(self.scores(lanes, now), now.action_mask)
 
     def observe(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         self.advance(lanes, before, actions, step)
 
     def advance(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> Attempts:
         self._steps_left[lanes] -= 1
+        self.policy.chose(lanes, actions)
         attempts = self.policy.observe(lanes, before, step)
         for wrapper in self.wrappers:
             wrapper.chose(actions)

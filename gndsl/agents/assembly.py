@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from gndsl.agents import defaults
 from gndsl.agents.actor import Actor
 from gndsl.agents.base import ScoringPolicy
-from gndsl.agents.controller import Controller, ControllerTrainer
+from gndsl.agents.controller import Controller, ControllerTrainer, RecurrentController
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.features import layouts
 from gndsl.agents.features.encoder import Encoded, Encoder
@@ -19,11 +20,13 @@ from gndsl.agents.haigo.critic import Critic
 from gndsl.agents.haigo.menu import WaypointMenu
 from gndsl.agents.haigo.trainer import CriticTrainer
 from gndsl.agents.hierarchical import HierarchicalPolicy, SelectorTrainer
+from gndsl.agents.intrinsic import IntrinsicRewards
 from gndsl.agents.learner import ValueLearner
 from gndsl.agents.maximisers.base import Maximiser
 from gndsl.agents.maximisers.model import CountedModel, ModelTrainer
 from gndsl.agents.maximisers.product_trainer import ProductTrainer
 from gndsl.agents.maximisers.product_values import TIME_INPUTS, ProductValues
+from gndsl.agents.memory import Memory, SequenceTrainer, Teach
 from gndsl.agents.outgrowing import TableWatch
 from gndsl.agents.recipes import Recipe
 from gndsl.agents.replay.hindsight import Relabeller
@@ -33,9 +36,11 @@ from gndsl.agents.values.base import ActionValues
 from gndsl.agents.values.fitted import Design
 from gndsl.agents.values.modules import Duelling, Foreseeing, Plain
 from gndsl.agents.values.network import NetworkQ
+from gndsl.agents.values.recurrent import RecurrentQ
 from gndsl.agents.values.table import TableQ
 from gndsl.agents.wrappers.base import Wrapper
 from gndsl.agents.wrappers.detours import Detours
+from gndsl.agents.wrappers.noise import GumbelNoise
 from gndsl.agents.wrappers.revisits import RevisitPenalty
 from gndsl.mdp.machine import MachineRule
 from gndsl.mdp.task import Task
@@ -53,6 +58,7 @@ OPTION_DISCOUNT = 0.9
 VALUE_UNIT = 4.0
 """QRM's network learns the largest reward as this, so that one step stands out of its noise."""
 OWN_STATE = 0.5
+REWARDING_SEQUENCES = 0.25
 TABLE_MODEL, NETWORK_MODEL = (100_000, 2048), (4096, 8192)
 """The most states that a counted model holds, and the frame at which maximising starts."""
 FULL_EFFORT, MODEST_EFFORT = (1.0, 1.0), (1 / 8, 1 / 32)
@@ -81,9 +87,10 @@ class Assembly:
             policy = self._flat()
             own_state = OWN_STATE * ("own_state" in self._parts)
             potentials = self._settings.shaping * self._machine().depths() / self._stages()
-            trainers: list[Trainer] = [
-                CounterfactualTrainer(policy, experience, potentials, own_state)
-            ]
+            relabelling = CounterfactualTrainer(policy, experience, potentials, own_state)
+            trainers: list[Trainer] = [relabelling]
+            if isinstance(policy.values, Memory):
+                trainers.append(self._sequences(policy.values, experience, relabelling.lessons))
         else:
             # With a generator apart, one seed trains as `hdqn` does until the filter first acts.
             policy = self._hierarchical(self._menu(np.random.default_rng([self._seed, 2])))
@@ -108,6 +115,8 @@ class Assembly:
             if "detours" in self._parts and settings.detour_after and roams:
                 patience = settings.detour_after * task.interface.reach
                 wrappers.append(Detours(task, self._lanes, patience))
+        if "noise" in self._parts:
+            wrappers.append(GumbelNoise(self._lanes, task.actions.width))
         return wrappers
 
     # Maximising the net's return
@@ -149,7 +158,8 @@ class Assembly:
             return layouts.keys(self._task, shown)
         if "own_frame" not in self._parts:
             return layouts.world_frame(self._task, shown)
-        return layouts.own_frame(self._task, shown, self._settings.view, "edges" in self._parts)
+        edges, related = "edges" in self._parts, "relations" in self._parts
+        return layouts.own_frame(self._task, shown, self._settings.view, edges, related)
 
     def _action_values(
         self,
@@ -163,20 +173,45 @@ class Assembly:
             tries = not interface.repeatable
             return TableQ(example, len(interface.actions), ACTION_MEMORY, optimism, tries)
         return NetworkQ(
-            design or self._design, example, len(interface.actions), self._seed, log_discount
+            design or self._design, example, self._task.actions, self._seed, log_discount
         )
 
+    def _memory(self, heads: int, augmented: bool, chances: bool) -> Memory:
+        task, last = self._task, Progress("last action", range(self._task.actions.width))
+        shown = Shown([Progress.joined(last, *[self._next_goals] * augmented)], augmented)
+
+        def values(example: Encoded) -> RecurrentQ:
+            return RecurrentQ(self._design, example, heads, task.actions, self._seed, chances)
+
+        return Memory(task, self._lanes, self._encoder(shown), values, progress=augmented)
+
+    def _sequences(self, memory: Memory, experience: Experience, teach: Teach) -> Trainer:
+        rewarding = REWARDING_SEQUENCES * ("rewarding_sequences" in self._parts)
+        return SequenceTrainer(memory, experience, teach, rewarding)
+
+    def _discount(self) -> float:
+        return self._settings.discount or 1 - 1 / (HORIZON * self._task.interface.reach)
+
+    def _low_level(self) -> Controller | RecurrentController:
+        if "memory" not in self._parts:
+            return self.controller()
+        heads = int(self._task.options.keys.max()) + 1
+        memory = self._memory(heads, self._kind.augmented, "chances" in self._parts)
+        return RecurrentController(self._task, memory, self._discount())
+
     def controller(self) -> Controller:
-        task, augmented = self._task, self._kind.augmented
-        discount = self._settings.discount or 1 - 1 / (HORIZON * task.interface.reach)
+        task, augmented, discount = self._task, self._kind.augmented, self._discount()
         log_discount = math.log(discount) if "chances" in self._parts else None
         skills = task.options.keys if self._tabular else task.options.skills
-        placed = task.plan.agent is not None and task.options.have_positions()
+        related = "relations" in self._parts
+        placed = task.agent_at is not None and task.options.have_positions() and not related
         roams = bool(
             placed and self._settings.roaming and "roaming" in self._parts and not self._tabular
         )
         design = self._design._replace(module=Foreseeing) if "foresight" in self._parts else None
-        shown = Shown([self._next_goals] * augmented, augmented, int(skills.max()) + 1 + roams)
+        shown = Shown(
+            [self._next_goals] * augmented, augmented, int(skills.max()) + 1 + roams, roles=True
+        )
         return Controller(
             task,
             self._encoder(shown),
@@ -184,6 +219,7 @@ class Assembly:
             skills=skills,
             roams=roams,
             discount=discount,
+            related=related,
         )
 
     def _selector(self) -> Selector:
@@ -223,7 +259,7 @@ class Assembly:
         elif "choosing_again" not in self._parts and settings.time_limit:
             steps = settings.time_limit
         return HierarchicalPolicy(
-            task, self._lanes, self.controller(), self._selector(), menu, steps
+            task, self._lanes, self._low_level(), self._selector(), menu, steps
         )
 
     def _hierarchy_trainers(
@@ -241,10 +277,14 @@ class Assembly:
             ends=None if "near_hindsight" in parts else log.ends,
         )
         delays, by_option = "penalties_as_delays" in parts, self._kind.target == "daqn"
+        controller = policy.controller
+        rewards = IntrinsicRewards(
+            experience, controller.discount, every_goal=every_goal, delays=delays
+        )
         trainers: list[Trainer] = [
-            ControllerTrainer(
-                policy.controller, experience, relabeller, every_goal=every_goal, delays=delays
-            ),
+            ControllerTrainer(controller, experience, relabeller, rewards)
+            if isinstance(controller, Controller)
+            else self._sequences(controller.memory, experience, rewards.lessons),
             SelectorTrainer(
                 policy, experience, log, OPTION_DISCOUNT if by_option and not every_frame else None
             ),
@@ -271,12 +311,17 @@ class Assembly:
         optimism = max(sum(prize for prize in prizes if prize > 0) / stake, 1)
         # Its values span the whole task, where a controller's span one goal.
         horizon = max(self._stages() / 2, 1) * task.interface.reach
-        values = MachineValues(
+        values: MachineValues | Memory
+        if "memory" in self._parts:
+            values = self._memory(len(running), augmented=False, chances=False)
+        else:
+            make = partial(self._action_values, optimism=optimism)
+            values = MachineValues(task, self._encoder(shown), make, running)
+        return FlatPolicy(
             task,
-            self._encoder(shown),
-            lambda example: self._action_values(example, optimism),
+            self._lanes,
+            values,
             running=running,
             discount=settings.discount or 1 - 1 / horizon,
             unit=VALUE_UNIT if "duelling" in self._parts and not self._tabular else 1.0,
         )
-        return FlatPolicy(task, self._lanes, values)

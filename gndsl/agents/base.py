@@ -106,6 +106,9 @@ class ScoringPolicy(ABC):
     @abstractmethod
     def observe(self, lanes: Ints, before: ProductState, step: Step) -> Attempts: ...
 
+    def chose(self, lanes: Ints, actions: Ints) -> None:  # noqa: B027
+        """These actions were taken. It comes before `observe`."""
+
     def options(self, lanes: Ints) -> Ints:
         """What each lane pursues."""
         return np.zeros_like(lanes)

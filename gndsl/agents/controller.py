@@ -10,17 +10,16 @@ from gndsl.agents.base import Scores
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.features.encoder import Encoded, Encoder
 from gndsl.agents.features.scene import AgentFrame, Target
+from gndsl.agents.intrinsic import IntrinsicRewards
+from gndsl.agents.memory import Memory
 from gndsl.agents.replay.hindsight import Relabelled, Relabeller
 from gndsl.agents.values.base import ActionValues, QFunction, Transitions
 from gndsl.checkpointable import Arrays, keyed
 from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 
-ROAMING_STEPS = 2.5
-"""How near a roaming agent must come to its point."""
 ROAMING_WAIT = 400
 """Goals come first: roaming is taught after this many updates, and used after as many again."""
-_TIE = 1e-9
 
 
 class Controller(QFunction):
@@ -30,6 +29,7 @@ class Controller(QFunction):
     """
 
     saved = keyed("encoder", "q", "updates")
+    memory = None
 
     def __init__(
         self,
@@ -40,8 +40,9 @@ class Controller(QFunction):
         skills: Ints,
         roams: bool,
         discount: float,
+        related: bool = False,
     ) -> None:
-        self._task, self.encoder = task, encoder
+        self._task, self.encoder, self._related = task, encoder, related
         self.skills, self.roams, self.discount = skills, roams, discount
         self.roaming_skill = int(skills.max()) + 1
         self.q = make_values(self.encode(task.blank(), np.zeros(1, np.intp)))
@@ -59,7 +60,9 @@ class Controller(QFunction):
         self.updates = int(weights["updates"])
 
     def encode(self, at: ProductState, options: Ints, points: Floats | None = None) -> Encoded:
-        target = Target(self.skills[options], self._task.options.positions(options, at.rows))
+        known = self._task.options
+        legs = known.legs(options, at.rows) if self._related else None
+        target = Target(self.skills[options], known.positions(options, at.rows), options, legs)
         if points is not None:
             roaming = ~np.isnan(points[:, 0])
             target.skill[roaming], target.position[roaming] = self.roaming_skill, points[roaming]
@@ -68,13 +71,25 @@ class Controller(QFunction):
     def scores(self, at: ProductState, options: Ints, points: Floats | None = None) -> Scores:
         return self.q.scores(self.encode(at, options, points))
 
+    def act(self, lanes: Ints, at: ProductState, options: Ints, points: Floats | None) -> Scores:
+        return self.scores(at, options, points)
+
+
+class RecurrentController:
+    """One with memory. It has a head for each goal in place of a target, and never roams."""
+
+    can_roam = roams = False
+
+    def __init__(self, task: Task, memory: Memory, discount: float) -> None:
+        self._keys, self.memory, self.discount = task.options.keys, memory, discount
+        self.q, self.weights, self.load_weights = memory.q, memory.weights, memory.load_weights
+
+    def act(self, lanes: Ints, at: ProductState, options: Ints, points: Floats | None) -> Scores:
+        return self.memory.scores(lanes, at, self._keys[options])
+
 
 class ControllerTrainer(Trainer):
-    """Pays 1 for an option's goal or for a point, unless the episode is lost on that step.
-
-    With `every_goal`, a step teaches each goal that was next, and a goal is pursued for as long as
-    it stays next. With `delays`, a step for which the net charges extra counts as several.
-    """
+    """Trains on single steps, each relabelled for one option or point."""
 
     saved = keyed("controller", debt="_debt")
 
@@ -83,14 +98,11 @@ class ControllerTrainer(Trainer):
         controller: Controller,
         experience: Experience,
         relabeller: Relabeller,
-        *,
-        every_goal: bool,
-        delays: bool,
+        rewards: IntrinsicRewards,
     ) -> None:
         self.controller, self.relabeller, self._experience = controller, relabeller, experience
         self._task, self._settings = experience.task, experience.settings
-        self._every_goal, self._delays = every_goal, delays
-        self._step_reward = self._task.rule.function(self._task.plan.rewards.step)
+        self._rewards = rewards
         self._frame, self._debt = AgentFrame(self._task), 0.0
 
     def calibrate(self, sample: ProductState) -> None:
@@ -99,12 +111,8 @@ class ControllerTrainer(Trainer):
     def remember(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
         if not self.controller.q.tabular:
             return
-        replay = self._experience.replay
-        each = np.arange(len(lanes))
-        options = replay.option[replay.slot(lanes, replay.written[lanes] - 2)].astype(np.intp)
-        if self._every_goal:
-            taught = self._task.options.taught(self._experience.rng, before.progress, options)
-            each, options = np.nonzero(taught)
+        times = self._experience.replay.written[lanes] - 2
+        each, options = self._rewards.taught(lanes, times, before.progress)
         steps = Relabelled(before.take(each), options, actions[each], step.take(each))
         self.controller.q.learn(self.transitions(steps), len(each))
 
@@ -125,29 +133,12 @@ class ControllerTrainer(Trainer):
     def transitions(self, steps: Relabelled) -> Transitions:
         before, options, actions, step, points = steps
         task, controller = self._task, self.controller
-        reached, valid = task.options.outcome(options, step)
-        goes_on = valid & ~reached & ~step.final
-        if not self._every_goal:
-            goes_on &= step.after.progress == before.progress
-        waiting = options == task.options.wait
-        if points is not None and task.agent_at:
-            left = np.hypot(*(task.agent_at(step.after.rows)[:, :2] - points).T)
-            at = np.flatnonzero(~np.isnan(points[:, 0]))
-            reached[at] = left[at] < ROAMING_STEPS * task.interface.stride
-            goes_on[at], waiting[at] = ~reached[at] & ~step.lost[at], False
-        reward = reached.astype(np.float32)
-        if waiting.any():
-            # Waiting pays for each step survived, and in full once an event moves the net on,
-            # unless that step pays less than the one before it.
-            welcome = ~(step.reward < self._step_reward(before.rows) - _TIE)
-            reward[waiting] = np.where(goes_on, 1 - controller.discount, welcome)[waiting]
-        reward[step.lost] = 0
-        discount = goes_on * controller.discount ** (1 + (self._delay(step) if self._delays else 0))
+        reward, discount = self._rewards(before, options, step, points)
         return Transitions(
             controller.encode(before, options, points),
             actions,
             reward,
-            discount.astype(np.float32),
+            discount,
             controller.encode(step.after, options, points),
             step.after.action_mask,
             before.action_mask,
@@ -156,13 +147,3 @@ class ControllerTrainer(Trainer):
 
     def _still(self, before: ProductState, after: ProductState) -> Bools:
         return np.asarray((self._frame.locate(before) == self._frame.locate(after)).all(axis=1))
-
-    def _delay(self, step: Step) -> Floats:
-        """The steps that would cost the selector as much as a penalty beyond the usual one.
-
-        The cap keeps the values beyond a penalty learnable.
-        """
-        penalty = np.maximum(min(np.median(step.reward), 0) - step.reward, 0)
-        delay = penalty / (self._task.stake * (1 - self._settings.selector_discount))
-        capped: Floats = np.minimum(delay, 2 * self._task.interface.reach)
-        return capped

@@ -43,6 +43,21 @@ FOR_PRODUCT_VALUES: dict[str, Any] = {
 # Nothing says how such a world's actions move the agent, so it explores more before it learns.
 WITHOUT_POSE: dict[str, Any] = {"warm_up": 2048, "persistence": 50}
 
+# A sequence's frames are alike, so a batch has more of them.
+FOR_MEMORY: dict[str, Any] = {
+    "batch": 512,
+    "frames_per_update": 128,
+    "warm_up": 1024,
+    "learning_rate": 3e-3,
+    "learning_rate_halving": 1000,
+    "weight_decay": 0.05,
+    "sprint": 0,
+    "action_gap": 0.5,
+}
+
+# Each dimension's choice is a small part of an action's value, and forces are held only briefly.
+FOR_DECOUPLED_ACTIONS: dict[str, Any] = {"persistence": 4, "action_gap": 0.5}
+
 # The GNet authors' settings: for their grid, their colour images, and their images with depth.
 PAPER: dict[str, Any] = {
     "objective": "goals",

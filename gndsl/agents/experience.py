@@ -15,6 +15,8 @@ from gndsl.mdp.task import Task
 
 UPDATES_PER_SAMPLE = 4  # sampling for several updates at once spreads numpy's fixed costs
 CALIBRATION_FRAMES = 512
+MEMORY_BYTES = 136
+"""What a `SequenceLog` adds to each frame."""
 
 
 class Experience(Checkpointable):
@@ -23,7 +25,13 @@ class Experience(Checkpointable):
     def __init__(self, task: Task, settings: Settings, lanes: int, seed: int) -> None:
         self.task, self.settings = task, settings
         self.rng = np.random.default_rng(seed)
-        self.replay = Replay(task, lanes, settings.replay_megabytes, settings.replay_frames)
+        self.replay = Replay(
+            task,
+            lanes,
+            settings.replay_megabytes,
+            settings.replay_frames,
+            MEMORY_BYTES * bool(settings.memory),
+        )
         self.exploration = Exploration(settings, len(task.options))
         self.frames = 0
         self.epsilon = np.zeros(lanes)
@@ -41,6 +49,14 @@ class Experience(Checkpointable):
         assert self.settings.time_limit
         score: Floats = 1 - 0.9 * steps / self.settings.time_limit
         return np.where(step.ending == Ending.SUCCEEDED, score, 0)
+
+    def judged(
+        self, lanes: Ints, times: Ints, progress: Ints | None = None
+    ) -> tuple[ProductState, Step]:
+        """Stored steps, unseen: as the net judges them, from their own progress or from this."""
+        before, frames, terminated = self.replay.unseen_steps(lanes, times)
+        before = before if progress is None else before._replace(progress=progress)
+        return before, self.task.mdp.advance(before, frames, terminated)
 
     def sample(self) -> ProductState:
         """Some stored frames, without their images, to take the inputs' scales from."""

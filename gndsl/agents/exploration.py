@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from gndsl.agents.settings import Settings
 from gndsl.checkpointable import Arrays, Checkpointable, json_array
+from gndsl.mdp.actions import ActionLayout
 from gndsl.mdp.product import Bools, Floats, Ints
-from gndsl.mdp.sampling import pick
 
 
 class Exploration(Checkpointable):
@@ -70,8 +70,14 @@ class EzGreedy:
     likely (Dabney et al., 2021). Where actions are forces, fresh ones would cancel each other.
     """
 
-    def __init__(self, rng: np.random.Generator, lanes: int, persistence: int) -> None:
-        self._rng = rng
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        lanes: int,
+        persistence: int,
+        layout: ActionLayout | None = None,
+    ) -> None:
+        self._rng, self._layout = rng, layout
         lengths = np.arange(1, persistence + 1)
         self._chances = 1 / lengths / (1 / lengths).sum()
         self._mean = self._chances @ lengths
@@ -84,10 +90,11 @@ class EzGreedy:
         self, lanes: Ints, epsilon: Floats | float, greedy: Ints, mask: Bools, holds: Bools
     ) -> Ints:
         """Only the lanes that `holds` marks hold their random actions."""
-        draws, random = self._rng.random(len(lanes)), pick(self._rng, mask)
+        layout = self._layout = self._layout or ActionLayout([mask.shape[1]])
+        draws, random = self._rng.random(len(lanes)), layout.draw(self._rng, mask)
         if len(self._chances) == 1:
             return np.where(draws < epsilon, random, greedy)
-        holding = (self._left[lanes] > 0) & mask[np.arange(len(lanes)), self._action[lanes]]
+        holding = (self._left[lanes] > 0) & layout.allows(mask, self._action[lanes])
         mean = np.where(holds, self._mean, 1)
         starting = ~holding & (draws < epsilon / (epsilon + mean * (1 - epsilon)))
         lengths = 1 + holds * self._rng.choice(len(self._chances), len(lanes), p=self._chances)

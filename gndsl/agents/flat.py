@@ -10,10 +10,15 @@ from numpy.typing import NDArray
 from gndsl.agents.base import Attempts, Scores, ScoringPolicy, progressed
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.features.encoder import Encoded, Encoder
+from gndsl.agents.memory import Lessons, Memory
 from gndsl.agents.values.base import ActionValues, QFunction, Transitions
+from gndsl.agents.values.recurrent import Singles
 from gndsl.checkpointable import Arrays, keyed, prefixed, under
 from gndsl.mdp.product import Ending, Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
+
+MOST_RELABELLED = 8
+"""The machine states that a sequence is told for, besides its own."""
 
 
 class MachineValues(QFunction):
@@ -24,32 +29,52 @@ class MachineValues(QFunction):
         task: Task,
         encoder: Encoder,
         make_values: Callable[[Encoded], ActionValues],
+        running: Ints,
+    ) -> None:
+        self.encoder, self._running = encoder, running
+        self.q = make_values(self.encode(task.blank()))
+
+    def encode(self, at: ProductState) -> Encoded:
+        return self.encoder(at, None, at.progress[:, None] == self._running)
+
+
+class FlatPolicy(ScoringPolicy):
+    """It learns the net's largest reward as `unit`. A memory has a head for each running state."""
+
+    def __init__(
+        self,
+        task: Task,
+        lanes: int,
+        values: MachineValues | Memory,
         *,
         running: Ints,
         discount: float,
         unit: float,
     ) -> None:
-        """It learns the net's largest reward as `unit`."""
-        self.encoder, self.running, self.discount, self.unit = encoder, running, discount, unit
-        self.q = make_values(self.encode(task.blank()))
-
-    def encode(self, at: ProductState) -> Encoded:
-        return self.encoder(at, None, at.progress[:, None] == self.running)
-
-
-class FlatPolicy(ScoringPolicy):
-    def __init__(self, task: Task, lanes: int, values: MachineValues) -> None:
         self._task, self.values = task, values
-        self.step_cost = -math.log(values.discount) * values.unit * values.q.gain
+        self.running, self.discount, self.unit = running, discount, unit
+        self.step_cost = -math.log(discount) * unit * values.q.gain
         self._progress, self.age = np.zeros((2, lanes), np.intp)
 
     def begin(self, lanes: Ints, first: ProductState) -> None:
         self.age[lanes] = 0
+        if isinstance(self.values, Memory):
+            self.values.begin(lanes)
+
+    def chose(self, lanes: Ints, actions: Ints) -> None:
+        if isinstance(self.values, Memory):
+            self.values.chose(lanes, actions)
+
+    def heads(self, states: Ints) -> Ints:
+        """Any head stands for an ended state."""
+        return np.minimum(self.running.searchsorted(states), len(self.running) - 1)
 
     def decide(self, lanes: Ints, now: ProductState) -> None:
         self._progress[lanes] = now.progress
 
     def scores(self, lanes: Ints, now: ProductState, points: Floats | None = None) -> Scores:
+        if isinstance(self.values, Memory):
+            return self.values.scores(lanes, now, self.heads(now.progress))
         return self.values.q.scores(self.values.encode(now))
 
     def observe(self, lanes: Ints, before: ProductState, step: Step) -> Attempts:
@@ -74,7 +99,8 @@ class FlatPolicy(ScoringPolicy):
 class CounterfactualTrainer(Trainer):
     """Relabels each step for other machine states, with potential-based shaping (Ng et al., 1999).
 
-    A share `own_state` of a batch keeps the state that the agent was really in.
+    A share `own_state` of a batch keeps the state that the agent was really in. Values with memory
+    are updated by a `SequenceTrainer`, from this one's `lessons`.
     """
 
     saved = keyed(values="_values", steps_in="_steps_in", debt="_debt")
@@ -103,13 +129,14 @@ class CounterfactualTrainer(Trainer):
         self._values.encoder.calibrate(sample)
 
     def remember(self, lanes: Ints, before: ProductState, actions: Ints, step: Step) -> None:
-        replay, values = self._experience.replay, self._values
-        self._steps_in[replay.slot(lanes, replay.written[lanes] - 1)] = self._experience.steps[
-            lanes
-        ]
-        if values.q.tabular:
-            each, states = lanes.repeat(len(values.running)), np.tile(values.running, len(lanes))
-            values.q.learn(self.transitions(each, replay.written[each] - 2, states), len(each))
+        replay, running = self._experience.replay, self._policy.running
+        newest = replay.slot(lanes, replay.written[lanes] - 1)
+        self._steps_in[newest] = self._experience.steps[lanes]
+        if isinstance(self._values, MachineValues) and self._values.q.tabular:
+            each, states = lanes.repeat(len(running)), np.tile(running, len(lanes))
+            self._values.q.learn(
+                self.transitions(each, replay.written[each] - 2, states), len(each)
+            )
 
     def finish(self, lanes: Ints, before: ProductState, step: Step, attempts: Attempts) -> None:
         """An attempt counts for the goals that it reached, or else against all that were next."""
@@ -123,7 +150,7 @@ class CounterfactualTrainer(Trainer):
 
     def update(self, new_frames: int) -> None:
         experience, values, batch = self._experience, self._values, self._settings.batch
-        if values.q.tabular:
+        if isinstance(values, Memory) or values.q.tabular:
             return
         replay, rng, updates = experience.replay, experience.rng, experience.updates_per_sample
         self._debt += new_frames / self._settings.frames_per_update
@@ -132,28 +159,48 @@ class CounterfactualTrainer(Trainer):
             lanes, times = replay.draw_steps(rng, updates * batch)
             if len(lanes):
                 own = rng.random(len(lanes)) < self._own_state
-                any_state = rng.choice(values.running, len(lanes))
+                any_state = rng.choice(self._policy.running, len(lanes))
                 states = np.where(own, replay.frames.progress[replay.slot(lanes, times)], any_state)
                 values.q.learn(self.transitions(lanes, times, states), batch)
 
     def transitions(self, lanes: Ints, times: Ints, states: Ints) -> Transitions:
         """Stored steps as they would have gone from these machine states, with their endings."""
-        experience, values, replay = self._experience, self._values, self._experience.replay
-        before, actions, frames, terminated = replay.steps(lanes, times)
+        values = self._values
+        assert isinstance(values, MachineValues)
+        before, actions, frames, terminated = self._experience.replay.steps(lanes, times)
         before = before._replace(progress=states)
         step = self._task.mdp.advance(before, frames, terminated)
-        reward = experience.extrinsic(step, self._steps_in[replay.slot(lanes, times + 1)])
-        if self._settings.reward == "score":
-            goals = self._task.options.achieved(step.achieved).sum(axis=1)
-            reward = np.where(step.final, reward, goals)
-        discount = values.discount * ~step.final
-        gain = discount * self._potentials[step.after.progress] - self._potentials[states]
         return Transitions(
             values.encode(before),
             actions,
-            (values.unit * (reward / self._stake + gain)).astype(np.float32),
-            discount.astype(np.float32),
+            *self._shaped(lanes, times, states, step),
             values.encode(step.after),
             step.after.action_mask,
             before.action_mask,
         )
+
+    def lessons(self, lanes: Ints, times: Ints) -> Lessons:
+        experience, policy, replay = self._experience, self._policy, self._experience.replay
+        taught = np.zeros((len(lanes), len(policy.running)), bool)
+        taught[:, experience.rng.permutation(len(policy.running))[:MOST_RELABELLED]] = True
+        own = replay.frames.progress[replay.slot(lanes, times)]
+        taught[np.arange(len(lanes)), policy.heads(own)] = True
+        rows, heads = np.nonzero(taught)
+        stored = lanes[rows], times[rows], policy.running[heads]
+        step = experience.judged(*stored)[1]
+        return Lessons(rows, heads, *self._shaped(*stored, step), policy.heads(step.after.progress))
+
+    def _shaped(
+        self, lanes: Ints, times: Ints, states: Ints, step: Step
+    ) -> tuple[Singles, Singles]:
+        """Each step's reward, and the discount of what follows."""
+        experience, policy = self._experience, self._policy
+        reward = experience.extrinsic(
+            step, self._steps_in[experience.replay.slot(lanes, times + 1)]
+        )
+        if self._settings.reward == "score":
+            goals = self._task.options.achieved(step.achieved).sum(axis=1)
+            reward = np.where(step.final, reward, goals)
+        discount = policy.discount * ~step.final
+        gain = discount * self._potentials[step.after.progress] - self._potentials[states]
+        return (policy.unit * (reward / self._stake + gain)).astype("f4"), discount.astype("f4")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.base import Attempts, Scores, ScoringPolicy, progressed
-from gndsl.agents.controller import Controller
+from gndsl.agents.controller import Controller, RecurrentController
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.replay.options import OptionLog
 from gndsl.agents.selector import Menu, Selector
@@ -33,7 +33,7 @@ class HierarchicalPolicy(ScoringPolicy):
         self,
         task: Task,
         lanes: int,
-        controller: Controller,
+        controller: Controller | RecurrentController,
         selector: Selector,
         menu: Menu,
         option_steps: int,
@@ -52,6 +52,12 @@ class HierarchicalPolicy(ScoringPolicy):
     def begin(self, lanes: Ints, first: ProductState) -> None:
         self.option[lanes], self.age[lanes] = UNCHOSEN, 0
         self.menu.begin(lanes, first)
+        if self.controller.memory:
+            self.controller.memory.begin(lanes)
+
+    def chose(self, lanes: Ints, actions: Ints) -> None:
+        if self.controller.memory:
+            self.controller.memory.chose(lanes, actions)
 
     def decide(self, lanes: Ints, now: ProductState, choose: Choose | None = None) -> None:
         """`choose` stands in for the selector."""
@@ -63,7 +69,7 @@ class HierarchicalPolicy(ScoringPolicy):
             )
 
     def scores(self, lanes: Ints, now: ProductState, points: Floats | None = None) -> Scores:
-        return self.controller.scores(now, self.option[lanes], points)
+        return self.controller.act(lanes, now, self.option[lanes], points)
 
     def observe(self, lanes: Ints, before: ProductState, step: Step) -> Attempts:
         self.age[lanes] += 1

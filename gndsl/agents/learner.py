@@ -13,7 +13,6 @@ from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.exploration import EzGreedy
 from gndsl.checkpointable import Arrays, json_array, keyed
 from gndsl.mdp.product import Ints, ProductState, Step
-from gndsl.mdp.sampling import best
 
 DOUBTING_SHARE, DOUBTING_AFTER = 1 / 16, 8192
 """Some frames are played with the wrappers the other way, so that a wrong guess cannot last."""
@@ -32,7 +31,9 @@ class ValueLearner(Learner):
         self.actor, self.experience, self.trainers = actor, experience, trainers
         self.task, self.settings = experience.task, experience.settings
         self._tabular = tabular
-        self._random = EzGreedy(experience.rng, len(experience.steps), self.settings.persistence)
+        self._random = EzGreedy(
+            experience.rng, len(experience.steps), self.settings.persistence, self.task.actions
+        )
         self.frames_learned = self._preferred = 0
         self._spent = np.zeros(len(actor.behaviours))
         """The recent frames of each behaviour."""
@@ -83,7 +84,7 @@ class ValueLearner(Learner):
         epsilon = np.where(own, experience.epsilon[lanes], self._epsilon[lanes])
         epsilon[:] = 1 if experience.frames < self.settings.warm_up else epsilon
         return self._random.choose(
-            lanes, epsilon, best(scores, now.action_mask), now.action_mask, own
+            lanes, epsilon, self.task.actions.best(scores, now.action_mask), now.action_mask, own
         )
 
     def update(self) -> None:

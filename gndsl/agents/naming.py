@@ -14,7 +14,7 @@ def behaviour_of(weights: Mapping[str, NDArray[Any]]) -> str:
 
 
 def name_learner(agent: str, parts: Collection[str], behaviour: str) -> str:
-    values = "tables" if "table" in parts else "networks"
+    values = "tables" if "table" in parts else "networks" + " and memory" * ("memory" in parts)
     if behaviour == WRAPPED:
         return f"{agent} with {values}"
     if behaviour == BARE:

@@ -22,7 +22,9 @@ Aid = Literal[
     "action_offers",
     "revisit_penalty",
     "detours",
+    "noise",
+    "rewarding_sequences",
 ]
 AIDS: tuple[Aid, ...] = get_args(Aid)
 
-Part = Literal["table", "network", "counted_model", "product_values"] | Aid
+Part = Literal["table", "network", "counted_model", "product_values", "relations", "memory"] | Aid

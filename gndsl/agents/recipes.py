@@ -52,10 +52,21 @@ def choose_recipe(agent: str, given: Settings, task: Task) -> Recipe:
     discrete = all(array.kind == "category" for array in task.interface.arrays.values())
     if given.table and not discrete:
         raise GndslError("settings: `table` needs an observation that is made of discrete spaces.")
+    if given.table and task.actions.factored:
+        raise GndslError(
+            "settings: `table` needs fewer combinations of actions than this world has."
+        )
+    memory = (
+        task.interface.needs_memory and not given.preset if given.memory is None else given.memory
+    )
+    if given.table and given.memory:
+        raise GndslError("settings: `memory` needs a network, so leave out `table`.")
+    if memory and not given.table:
+        return _recipe(agent, given.model_copy(update={"memory": True}), task, table=False)
     if given.table is not None:
         return _recipe(agent, given, task, given.table)
     networks = _recipe(agent, given, task, table=False)
-    if discrete and not given.preset and _may_have_few_states(task):
+    if discrete and not (given.preset or task.actions.factored) and _may_have_few_states(task):
         return _recipe(agent, given, task, table=True)._replace(fallback=networks)
     return networks
 
@@ -66,10 +77,14 @@ def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
     aids = set(AIDS if Settings(**fields | chosen).aids else ()) - set(given.without)
     fields |= {str(aid): 0 for aid in _AMOUNTS if aid not in aids} | chosen
     settings = Settings(**fields)
+    hidden = settings.memory or task.interface.needs_memory
     aids -= set(_AMOUNTS)
     if not (task.stacker.has_images and AgentFrame(task).exists and "duelling" in aids):
         aids.discard("foresight")
     aids |= {aid for aid in _AMOUNTS if getattr(settings, aid)}
+    if task.actions.factored or hidden:  # the same state and action cannot be told again
+        aids.discard("revisit_penalty")
+    aids -= {"foresight"} if settings.memory else {"noise", "rewarding_sequences"}
     if settings.reward == "score" and task.plan.continuing:
         raise GndslError(
             f"{task.plan.name} has no `end`, so it has no score to learn from. "
@@ -86,10 +101,14 @@ def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
     if settings.time_limit is None and (settings.reward == "score" or "choosing_again" not in aids):
         settled["time_limit"] = min(task.interface.time_limit or MOST_STEPS, MOST_STEPS)
     parts: list[Part] = ["table" if table else "network"]
+    parts += ["memory"] if settings.memory else []
     if settled["objective"] == "return":
         countable = given.table is not False and not task.stacker.has_images
+        countable &= not (task.actions.factored or hidden)
         parts += ["counted_model"] if countable else []
         parts += [] if table else ["product_values"]
+    solid = any(option.subject or option.axes > 2 for option in task.options)
+    parts += ["relations"] if solid and task.agent_at and "own_frame" in aids and not table else []
     parts += [aid for aid in AIDS if aid in aids]
     return Recipe(kind, settings.model_copy(update=settled), tuple(parts))
 
@@ -107,8 +126,12 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
         found["lanes"] = min(found["lanes"], task.interface.lanes)
     elif images:
         found |= defaults.FOR_IMAGES
-    elif not AgentFrame(task).pose:
+    elif not (AgentFrame(task).pose or any(array.kind == "grid" for array in arrays)):
         found |= defaults.WITHOUT_POSE
+    if settings.memory:
+        found |= defaults.FOR_MEMORY
+    if task.actions.factored:
+        found |= defaults.FOR_DECOUPLED_ACTIONS
     return found
 
 

@@ -20,6 +20,7 @@ class Settings(BaseModel):
     aids: bool = True
     without: tuple[Aid, ...] = ()
     table: bool | None = None
+    memory: bool | None = None
     reward: Literal["net", "score"] = "net"
     time_limit: int | None = Field(None, ge=1, le=MOST_STEPS)
     lanes: int | None = Field(None, ge=1, le=1024)
@@ -31,6 +32,8 @@ class Settings(BaseModel):
     warm_up: int = Field(256, ge=0)
     batch: int = Field(256, ge=1, le=1 << 16)
     frames_per_update: float = Field(64, ge=1)
+    sequence: int = Field(16, ge=1, le=1024)
+    trace: float = Field(0.6, ge=0, le=1)
     hidden: int = Field(128, ge=2, le=4096)
     network: Literal["strided", "residual"] = "strided"
     learning_rate: float = Field(5e-3, gt=0)

@@ -42,6 +42,8 @@ def transfer(
     if not weights or not isinstance(policy, HierarchicalPolicy):
         whose = "This agent" if weights else "The other run's agent"
         raise _misfit(f"{whose} has no low-level policy of its own")
+    if "memory" in (*recipe.parts, *old_recipe.parts):
+        raise _misfit("An agent with memory cannot pass its policy on, or take another's")
     _check_worlds(old_task.interface, learner.task.interface, "own_frame" in old_recipe.parts)
     theirs, ours = old_recipe.shape(), recipe.shape()
     for name in theirs:
@@ -49,6 +51,7 @@ def transfer(
             was, now = (str(shape[name]).lower() for shape in (theirs, ours))
             raise _misfit(f"Its setting `{name}` is {was}, and here it is {now}. Set the same")
     old, new = Assembly(old_recipe, old_task, 1).controller(), policy.controller
+    assert isinstance(new, Controller)
     old.load_weights(weights)
     tabular = isinstance(new.q, TableQ)
     match = _Match(old_task, learner.task, old, new, exact=tabular)

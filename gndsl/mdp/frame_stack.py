@@ -34,8 +34,8 @@ class FrameStacker:
         return np.concatenate([np.zeros((*at.shape, 0), np.uint8), *parts], axis=2)
 
     def roll(self, stack: FrameStack, observation: NDArray[np.void]) -> FrameStack:
-        """The stack one step later."""
-        if not self.has_images:
+        """The stack one step later. An empty one stays so."""
+        if not stack.size:
             return stack
         newest = self.gather(observation, np.arange(len(observation))[:, None])
         return np.concatenate([stack[:, 1:], newest], axis=1)

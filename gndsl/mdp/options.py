@@ -1,6 +1,7 @@
 """The options that a selector chooses among."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
 from gndsl.mdp.sampling import pick
+from gndsl_compiler.plan import POINTS, Expr, walk
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.targets.base import Target
 
@@ -21,6 +23,10 @@ class Option(NamedTuple):
     position: Callable[[Floats], NDArray[Any]] | None = None
     movable: slice | None = None
     """The columns of the position, if the goal's own test reads them. Hindsight may move these."""
+    subject: Callable[[Floats], NDArray[Any]] | None = None
+    """What has to get to the position, if not the agent: the block in `near(block, shelf, 1)`."""
+    axes: int = 2
+    """How many the subject and the position have in common."""
 
 
 class Options(Sequence[Option]):
@@ -34,17 +40,32 @@ class Options(Sequence[Option]):
         for index, goal in enumerate(plan.goals):
             if goal.event:
                 continue
-            position = movable = None
+            position = movable = subject = None
+            axes = 2
             if goal.toward is not None:
                 position = rule.function(goal.toward)
+                subject = _subject(plan.predicates[goal.when], goal.toward, plan.agent)
+                mover = subject or plan.agent
+                axes += bool(mover and mover.type == goal.toward.type == "point3")
                 feature = rule.feature_of(goal.toward)
                 if feature in rule.reads(plan.predicates[goal.when]) - agent_reads:
                     first = rule.layout.columns[feature].start
-                    movable = slice(first, first + 2)
+                    movable = slice(first, first + axes)
             skill = skills.setdefault(goal.when, len(skills))
-            self._list.append(Option(goal.name, index, skill, position, movable))
+            self._list.append(
+                Option(
+                    goal.name,
+                    index,
+                    skill,
+                    position,
+                    movable,
+                    rule.function(subject) if subject else None,
+                    axes,
+                )
+            )
         self.wait = len(self._list)
         self._list.append(Option(None, 0, len(skills)))
+        self._agent = plan.agent and rule.function(plan.agent)
         self._goals = np.array([option.goal for option in self._list])
         self._tabulate()
 
@@ -105,3 +126,28 @@ class Options(Sequence[Option]):
             if position := self._list[index].position:
                 np.copyto(positions, position(rows)[:, :2], where=(options == index)[:, None])
         return positions
+
+    def legs(self, options: Ints, rows: Floats) -> Floats:
+        """[n, 2, 3]: the offset from the agent to each option's subject, and on to its position.
+
+        Where the agent is the subject, the first leads to the position. What is unknown is 0.
+        """
+        legs = np.zeros((len(rows), 2, 3))
+        for index in np.flatnonzero(np.bincount(options)).tolist():
+            option, at = self._list[index], np.flatnonzero(options == index)
+            if option.position and self._agent:
+                stops = filter(None, (self._agent, option.subject, option.position))
+                places = [stop(rows[at])[:, : option.axes] for stop in stops]
+                for leg, (start, end) in enumerate(pairwise(places)):
+                    axes = min(start.shape[1], end.shape[1])
+                    legs[at, leg, :axes] = end[:, :axes] - start[:, :axes]
+        return np.nan_to_num(legs, copy=False)
+
+
+def _subject(when: Expr, toward: Expr, agent: Expr | None) -> Expr | None:
+    """The feature that a test compares with its target, unless it compares the agent with that."""
+    pairs = (part.args for part in walk(when) if part.op in ("distance", "eq"))
+    others = [pair[pair[0] == toward] for pair in pairs if toward in pair]
+    if agent in others:
+        return None
+    return next((one for one in others if one.name and one.type in POINTS), None)

@@ -30,6 +30,7 @@ class ProductState(NamedTuple):
     action_mask: Bools  # [n, actions]
     progress: Ints  # [n] states of the step rule
     stack: FrameStack
+    earlier: Floats  # [n, features]: those of a step ago, or no columns if motion is not shown
 
     def take(self, which: Ints) -> "ProductState":
         return ProductState._make(array.take(which, axis=0) for array in self)
@@ -66,9 +67,14 @@ class ProductMDP:
     """Applies the step rule, and then the environment's own endings."""
 
     def __init__(
-        self, rule: BatchRule, stacker: FrameStacker, fail_reward: float, pays_by_step: bool
+        self,
+        rule: BatchRule,
+        stacker: FrameStacker,
+        fail_reward: float,
+        pays_by_step: bool,
+        shows_motion: bool = False,
     ) -> None:
-        self.rule = rule
+        self.rule, self._kept = rule, rule.layout.width * shows_motion
         self._stacker = stacker
         self._fail_reward, self._pays_by_step = fail_reward, pays_by_step
 
@@ -82,6 +88,7 @@ class ProductMDP:
             self._mask(frames, rows, progress, np.ones(len(rows), bool)),
             progress,
             stack,
+            rows[:, : self._kept].copy(),
         )
 
     def advance(
@@ -102,7 +109,14 @@ class ProductMDP:
         ending[cut_short] = Ending.TERMINATED
         stack = self._stacker.roll(before.stack, frames.observation)
         mask = self._mask(frames, rows, outcome.state, outcome.achieved.sum(axis=1) > 0)
-        after = ProductState(frames.observation, rows, mask, outcome.state, stack)
+        after = ProductState(
+            frames.observation,
+            rows,
+            mask,
+            outcome.state,
+            stack,
+            before.rows[:, : self._kept].copy(),
+        )
         reward = outcome.reward + self._fail_reward * cut_short
         return Step(after, outcome.achieved, reward, ending, terminated)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gndsl.mdp.actions import ActionLayout
 from gndsl.mdp.deadlines import time_may_help
 from gndsl.mdp.frame_stack import FrameStacker
 from gndsl.mdp.machine import MachineRule
@@ -11,7 +12,7 @@ from gndsl.mdp.progress import ProgressFlags
 from gndsl.mdp.waypoints import WaypointOptions, candidate_expressions
 from gndsl.worlds.adapter import DEFAULT_TIME_LIMIT
 from gndsl.worlds.interface import Frames, Interface
-from gndsl_compiler.plan import Goal, Scope
+from gndsl_compiler.plan import SETS, Goal, Scope
 from gndsl_compiler.semantics.batch import BatchRule
 from gndsl_compiler.semantics.layout import RowLayout
 from gndsl_compiler.targets.automaton import Automaton
@@ -26,6 +27,9 @@ class Task:
     def __init__(self, plan: GNetPlan | CandidateSpace | Automaton, interface: Interface) -> None:
         self.plan = plan
         self.interface = interface
+        self.actions = ActionLayout(interface.dimensions or [len(interface.actions)])
+        self.space = () if interface.partial else plan.space
+        """The features that agents may see."""
         self.time_limit = interface.time_limit or DEFAULT_TIME_LIMIT
         """Of a usual episode."""
         self.option_steps = round(OPTION_REACHES * interface.reach)
@@ -36,13 +40,14 @@ class Task:
             self.options: Options = WaypointOptions(plan, self.rule, self.row_layout)
         else:
             self.options = Options(plan, self.rule)
-        self.agent_at = self.rule.function(plan.agent) if plan.agent else None
-        """From rows to where the agent is, if the spec says."""
+        self.agent_at = self.rule.function(plan.agent) if plan.agent and self.space else None
+        """From rows to where the agent is, if the spec says and agents may know."""
         self.stacker = FrameStacker(interface)
-        scopes = () if isinstance(plan, Automaton) else plan.flow.scopes
-        parts: tuple[Goal | Scope, ...] = (*plan.goals, *scopes)
+        self.scopes = () if isinstance(plan, Automaton) else plan.flow.scopes
+        parts: tuple[Goal | Scope, ...] = (*plan.goals, *self.scopes)
         by_step = plan.rewards.step.value != 0 or any(part.step for part in parts)
-        self.mdp = ProductMDP(self.rule, self.stacker, plan.rewards.fail, by_step)
+        has_sets = any(feature.type in SETS for feature in self.space)
+        self.mdp = ProductMDP(self.rule, self.stacker, plan.rewards.fail, by_step, has_sets)
         self.progress = ProgressFlags(self.rule)
         prizes = [plan.rewards.end, plan.rewards.fail, *(goal.reward for goal in plan.goals)]
         self.stake = max(map(abs, prizes)) or 1.0

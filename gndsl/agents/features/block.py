@@ -45,11 +45,13 @@ class Columns:
         self.enums: dict[int, tuple[str, ...]] = {}
         self.landmarks: list[int] = []
         """The first column of each."""
-        self.sets: list[list[int]] = []
+        self.sets: dict[str, list[int]] = {}
         """For each set of landmarks, the first column of each member."""
-        self.numbers = list(range(layout.features.width, layout.width)) if augmented else []
+        remembered = [span for expr, span in layout.history.items() if expr.type not in SETS]
+        self.numbers = [column for span in remembered for column in range(span.start, span.stop)]
+        self.numbers *= augmented and not task.interface.partial
         has_pose = any(array.kind == "pose" for array in task.interface.arrays.values())
-        for feature in task.plan.space:
+        for feature in task.space:
             if not augmented and feature.type not in POSITIONS:
                 continue
             span = layout.features.columns[feature.name]
@@ -61,7 +63,7 @@ class Columns:
             elif feature.type == "pose":
                 self.headings.append(rest.pop())
             if landmarks and feature.type in SETS:
-                self.sets.append(rest[1 :: WIDTHS[SETS[feature.type]]])
+                self.sets[feature.name] = rest[1 :: WIDTHS[SETS[feature.type]]]
                 rest = rest[:1]  # the count
             elif landmarks and feature.type in POSITIONS and feature.name != "agent":
                 self.landmarks.append(span.start)

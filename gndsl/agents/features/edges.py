@@ -22,9 +22,9 @@ class Edges(Block):
     def __init__(self, task: Task, columns: Columns) -> None:
         landmarks, spans = columns.landmarks, task.rule.layout.columns
         order = {n: landmarks.index(c.start) for n, c in spans.items() if c.start in landmarks}
-        parts = (part for predicate in task.plan.predicates for part in walk(predicate))
-        circles = filter(None, (_circle(part, task.plan.agent) for part in parts))
-        found = sorted({(order[name], r) for name, r in circles if name in order})[:MOST_CIRCLES]
+        found = sorted({(order[name], r) for name, r in circles(task) if name in order})[
+            :MOST_CIRCLES
+        ]
         self._centres = centres = [landmark for landmark, _ in found]
         self._radii = np.array([r / task.interface.stride for _, r in found], np.float32)
         self.names = [
@@ -41,6 +41,12 @@ class Edges(Block):
         edge = shown * np.exp(np.minimum(self._radii - away, 0) / FADE_STEPS)
         toward = offsets * (edge / np.maximum(away, 0.1))
         return [edge, toward.real, toward.imag, shown * (np.abs(offsets - 1) < self._radii)]
+
+
+def circles(task: Task) -> set[tuple[str, float]]:
+    """Each feature and radius that the spec holds the agent's distance to."""
+    parts = (part for predicate in task.plan.predicates for part in walk(predicate))
+    return set(filter(None, (_circle(part, task.plan.agent) for part in parts)))
 
 
 def _circle(test: Expr, agent: Expr | None) -> tuple[str, float] | None:

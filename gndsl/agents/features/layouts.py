@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gndsl.agents.features import positions, vectors
+from gndsl.agents.features import positions, relations, vectors
 from gndsl.agents.features.block import Block, Columns
 from gndsl.agents.features.edges import Edges
 from gndsl.agents.features.encoder import Encoder
 from gndsl.agents.features.grids import FlatGrids
 from gndsl.agents.features.maps import MapView, WholeMap
 from gndsl.agents.features.scene import AgentFrame
-from gndsl.agents.features.sets import NearestMembers
+from gndsl.agents.features.sets import NearestMembers, Roles
 from gndsl.mdp.task import Task
 
 
@@ -27,16 +27,19 @@ class Shown(NamedTuple):
     """How many of the progress's first flags get their own copy of the bearings."""
     tiled: bool = False
     """Whether a few plain numbers are also shown in tiles."""
+    roles: bool = False
+    """Whether its target names the option, so that things can be shown by their part in that."""
 
 
 def _maps(task: Task) -> list[str]:
     return [name for name, array in task.interface.arrays.items() if array.kind == "map"]
 
 
-def own_frame(task: Task, shown: Shown, view: int, edges: bool) -> Encoder:
+def own_frame(task: Task, shown: Shown, view: int, edges: bool, related: bool = False) -> Encoder:
     """Positions are offsets from the agent, and a map is seen in squares of radius `view`.
 
     With no target, it also shows what lies around each landmark and how far apart they are.
+    With `related`, it shows heights, and the way of an object that a goal is about.
     """
     interface, placed = task.interface, AgentFrame(task).exists
     columns, maps = Columns(task, shown.augmented, landmarks=placed), _maps(task)
@@ -50,13 +53,20 @@ def own_frame(task: Task, shown: Shown, view: int, edges: bool) -> Encoder:
         vectors.Headings(columns),
         vectors.Enums(columns),
         positions.Bearings(columns),
-        *(NearestMembers(columns, members) for members in columns.sets),
     ]
+    if shown.roles and columns.sets:
+        blocks.append(Roles(task, columns))
+    else:
+        blocks += [NearestMembers(task, columns, name) for name in columns.sets]
+    if related:
+        blocks += [relations.Heights(task, columns), *[relations.Legs()] * shown.roles]
     if edges and (aimed or shown.gates):
         blocks.append(Edges(task, columns))
     if shown.gates * landmarks <= positions.MOST_GATED_BEARINGS:
         blocks.append(positions.GatedBearings(columns, shown.gates))
-    if aimed:
+    if aimed and interface.partial:
+        blocks.append(vectors.Skill(shown.skills))
+    elif aimed:
         blocks += [vectors.Skill(shown.skills), positions.TargetBearing()]
         blocks += [MapView(interface, name, 1, "target") for name in maps]
     elif 1 < landmarks <= positions.MOST_LANDMARKS_COMPARED:
@@ -78,7 +88,8 @@ def world_frame(task: Task, shown: Shown) -> Encoder:
     if pose := AgentFrame(task).pose:
         blocks.append(positions.WorldPose(interface, pose))
     if shown.skills:
-        blocks += [vectors.Skill(shown.skills), positions.WorldTarget(interface)]
+        blocks.append(vectors.Skill(shown.skills))
+        blocks += [] if interface.partial else [positions.WorldTarget(interface)]
     planes = [WholeMap(interface, name) for name in _maps(task)]
     return Encoder(task, columns, [*blocks, *shown.progress], planes)
 

@@ -22,6 +22,8 @@ class Target(NamedTuple):
 
     skill: Ints  # [n]
     position: Floats  # [n, 2]; NaN if there is none
+    option: Ints | None = None  # [n]
+    legs: Floats | None = None  # as `Options.legs` gives them
 
 
 class Sighting(NamedTuple):
@@ -39,7 +41,7 @@ class AgentFrame:
         interface = task.interface
         self.pose = next((n for n, a in interface.arrays.items() if a.kind == "pose"), None)
         self._agent = task.agent_at
-        self._known = 2 + any(f.name == "agent" and f.type == "pose" for f in task.plan.space)
+        self._known = 2 + any(f.name == "agent" and f.type == "pose" for f in task.space)
         self.exists = bool(self.pose or self._agent)
         self.has_heading = bool(self.pose) or self._known == 3
         self.stride, self.turn, self.far = interface.stride, interface.turn, interface.reach / 2
@@ -96,8 +98,29 @@ class Scene:
     def _rotation(self) -> Places:
         return np.asarray(np.exp(-1j * self._pose[:, 2:]) / self.frame.stride, np.complex64)
 
+    def turned(self, shifts: Places) -> Places:
+        """Offsets in the world, in the agent's frame."""
+        return shifts * self._rotation
+
+    @cached_property
+    def motion(self) -> Places:
+        """[n, 1]: the agent's last step."""
+        rows = self.rows.copy()
+        rows[:, : self.at.earlier.shape[1]] = self.at.earlier
+        return self.turned(
+            self.here - places_in(self.frame.locate(self.at._replace(rows=rows)), [0])
+        )
+
+    @cached_property
+    def legs(self) -> NDArray[np.float32]:
+        """[n, 2, 3]: the target's, in the agent's frame."""
+        assert self.target and self.target.legs is not None
+        legs = self.target.legs
+        level = self.turned((legs[..., 0] + 1j * legs[..., 1]).astype(np.complex64))
+        return np.stack([level.real, level.imag, legs[..., 2] / self.frame.stride], 2, dtype="f4")
+
     def sight(self, places: Places) -> Sighting:
-        offsets = (places - self.here) * self._rotation
+        offsets = self.turned(places - self.here)
         present = np.isfinite(offsets)
         return Sighting(places, np.where(present, offsets, np.complex64(0)), present)
 
@@ -118,6 +141,8 @@ class Scene:
 
     def steps_to_target(self) -> NDArray[np.float32]:
         """[n]: moves and turns, if nothing is in the way."""
+        if self.target and self.target.legs is not None:
+            return np.asarray(np.sqrt((self.legs**2).sum(axis=2)).sum(axis=1))
         offset = self.aim.offsets
         steps: NDArray[np.float32] = np.abs(offset.view(np.float32)).sum(axis=1)
         if self.frame.has_heading:

@@ -126,6 +126,12 @@ class Progress(Block):
     def __init__(self, kind: str, owners: Sequence[object]) -> None:
         self.names = [(kind, owner, 0) for owner in owners]
 
+    @classmethod
+    def joined(cls, *blocks: "Progress") -> "Progress":
+        whole = cls("", ())
+        whole.names = [name for block in blocks for name in block.names]
+        return whole
+
     def __call__(self, scene: Scene) -> list[Values]:
         assert scene.progress is not None
         return [scene.progress]

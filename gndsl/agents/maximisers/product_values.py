@@ -18,7 +18,7 @@ from gndsl.agents.base import Scores
 from gndsl.agents.features.encoder import Encoded, Encoder
 from gndsl.agents.maximisers.base import Maximiser
 from gndsl.agents.values.device import fast_matmul
-from gndsl.agents.values.fitted import Design, FittedNetwork
+from gndsl.agents.values.fitted import Design, FittedNetwork, score_of
 from gndsl.checkpointable import Arrays, Checkpointable, keyed
 from gndsl.mdp.product import Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
@@ -106,25 +106,26 @@ class ProductValues(Maximiser, Checkpointable):
         batch: int,
     ) -> None:
         """One update for each `batch` steps, taken as if they began with this much time left."""
-        network, tensor = self.network, self.network.tensor
+        network, tensor, layout = self.network, self.network.tensor, self._task.actions
         starts, ends = self.encode(before, steps_left), self.encode(step.after, steps_left - 1)
         rewards = [(step.reward - self._fail * step.lost) / self._unit] * len(HORIZONS)
         rewards.append(NOVELTY_WEIGHT * surprise)
         paid = tensor(np.stack(rewards, axis=1, dtype=np.float32))
         lost, goes_on = tensor(step.lost.astype(np.float32)), tensor(~step.final & (steps_left > 1))
         bars, next_bars = (network.bars(at.action_mask)[:, None] for at in (before, step.after))
-        taken = tensor(actions)[:, None, None].expand(-1, len(self.behaviours), 1)
+        taken = tensor(layout.columns(actions))[:, None].expand(-1, len(self.behaviours), -1)
         for start in range(0, len(actions), batch):
             rows = slice(start, start + batch)
             heads = self._heads(network.online, starts.part(rows))
             estimate = _of(heads, taken[rows])
             with torch.no_grad():
                 later = self._heads(network.online, ends.part(rows))
-                best = (self._returns(later) + next_bars[rows]).argmax(2, keepdim=True)
+                best = network.best(layout, self._returns(later) + next_bars[rows])
                 future = _of(self._heads(network.target, ends.part(rows)), best)
                 onward = _value(future[:, 0].minimum(_of(later, best)[:, 0]))
                 discount, returns = goes_on[rows, None] * self._discounts, self._returns(heads)
-                gap = (returns + bars[rows]).amax(2) - returns.gather(2, taken[rows])[..., 0]
+                top = network.best(layout, returns + bars[rows])
+                gap = score_of(returns, top) - score_of(returns, taken[rows])
                 target = paid[rows] + discount * onward
                 target -= network.settings.action_gap * gap.clamp(0, MOST_GAP)
                 value = _value(estimate[:, 0])
@@ -145,8 +146,8 @@ class ProductValues(Maximiser, Checkpointable):
 
 
 def _of(heads: Tensor, actions: Tensor) -> Tensor:
-    """[n, heads, horizons], for one of [n, horizons, 1] actions."""
-    return heads.gather(3, actions[:, None].expand(-1, heads.shape[1], -1, -1))[..., 0]
+    """[n, heads, horizons], for the actions of [n, horizons, dimensions] columns."""
+    return score_of(heads, actions[:, None].expand(-1, heads.shape[1], -1, -1))
 
 
 def _value(output: Tensor) -> Tensor:

@@ -28,10 +28,17 @@ class Replay(SlotCheckpointable):
     saved = keyed("written", "episodes")
     by_slot = keyed("episode", "action", "option", "ending", "terminated")
 
-    def __init__(self, task: Task, lanes: int, megabytes: int, frames: int | None = None) -> None:
+    def __init__(
+        self,
+        task: Task,
+        lanes: int,
+        megabytes: int,
+        frames: int | None = None,
+        extra_bytes: int = 0,
+    ) -> None:
         self._stacker, self._features = task.stacker, task.rule.layout.width
         example = _without_stack(task.blank())
-        frame_bytes = sum(array[:1].nbytes for array in example) + _NOTES
+        frame_bytes = sum(array[:1].nbytes for array in example) + _NOTES + extra_bytes
         self.length = megabytes * 2**20 // (frame_bytes * lanes)
         if self.length < _SHORTEST_LANE:
             raise GndslError(f"Frames of {frame_bytes:,} bytes need a higher `replay_megabytes`.")
@@ -50,7 +57,9 @@ class Replay(SlotCheckpointable):
         self.written = np.zeros(lanes, np.intp)
         self.episodes = np.zeros(lanes, np.int32)
         self.episode = np.zeros(self.slots, np.int32)
-        self.action = np.zeros(self.slots, np.int32)  # taken from this frame
+        self.action = np.zeros(
+            self.slots, np.intp if task.actions.factored else np.int32
+        )  # taken from this frame
         self.option = np.zeros(self.slots, np.int32)  # pursued from this frame
         self.ending = np.zeros(self.slots, np.uint8)  # on arriving at this frame
         self.terminated = np.zeros(self.slots, bool)  # the environment's own flag, likewise
@@ -124,11 +133,25 @@ class Replay(SlotCheckpointable):
         actions = self.action[self.slot(lanes, times)].astype(np.intp)
         return self.states(lanes, times), actions, frames, self.terminated[following]
 
+    def unseen_steps(self, lanes: Ints, times: Ints) -> tuple[ProductState, Frames, Bools]:
+        """As `steps`, with only what the net reads: no observation, and no actions."""
+        slots, following = self.slot(lanes, times), self.slot(lanes, times + 1)
+        blind = self.frames._replace(observation=np.empty(self.slots, []))
+        before, after = blind.take(slots), blind.take(following)
+        features, mask = after.rows[:, : self._features], after.action_mask
+        return (
+            before,
+            Frames(after.observation, features, mask, mask & False),
+            self.terminated[following],
+        )
+
     def slots_used(self) -> int:
         return min(int(self.written.max()), self.length) * len(self.written)
 
     def _slot_arrays(self) -> Arrays:
         frames = self.frames._asdict()
         del frames["stack"]
+        if not self.frames.earlier.size:
+            del frames["earlier"]
         frames["observation"] = self.frames.observation.view(np.uint8).reshape(self.slots, -1)
         return super()._slot_arrays() | prefixed("frames", frames)

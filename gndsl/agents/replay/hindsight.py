@@ -1,12 +1,21 @@
 """Stored steps, relabelled for other goals: hindsight replay (Andrychowicz et al., 2017)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gndsl.agents.replay.buffer import Replay
+from gndsl.mdp.options import Option
 from gndsl.mdp.product import Ending, Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
+from gndsl.worlds.interface import Frames
+
+OBJECT_HINDSIGHT = 4
+"""An object seldom gets to its goal by chance, so its share is this many times the agent's."""
+LEAST_SHIFT = 0.1
+"""In the agent's steps."""
+LEAST_EVIDENCE = 8
 
 
 class Relabelled(NamedTuple):
@@ -32,11 +41,14 @@ class Relabeller:
     ) -> None:
         """A share `pursued` of the steps keep their option, and the rest get any that was next.
 
-        A share `hindsight` have their goal moved to where the agent stood a little later. With
+        A share `hindsight` have their goal moved to where its subject stood a little later. With
         `ends`, the time at which each slot's option ended, it is moved to where it stood then.
         """
         self._task, self._replay, self._rng = task, replay, rng
-        self._pursued, self._hindsight, self._ends = pursued, hindsight, ends
+        self._pursued, self._ends = pursued, ends
+        objects = np.array([option.subject is not None for option in task.options])
+        self._shares = np.minimum(hindsight * np.where(objects, OBJECT_HINDSIGHT, 1), 1)
+        self._vectors = [name for name, a in task.interface.arrays.items() if a.kind == "vector"]
 
     def sample(self, n: int, roaming: float = 0) -> Relabelled:
         """Up to n steps. A share `roaming` of them get a point to go to."""
@@ -55,16 +67,36 @@ class Relabeller:
                 later = self._ends[slots]
             futures = replay.slot(lanes, later)
             lost = np.isin(replay.ending[futures], (Ending.FAILED, Ending.TERMINATED))
-            wanted = (columns >= 0) & (rng.random(len(lanes)) < self._hindsight) & (later > times)
-            moved = np.flatnonzero(wanted & replay.linked(lanes, times, later) & ~lost)
-            where = moved[:, None], columns[moved, None] + np.arange(2)
-            stood = task.agent_at(replay.frames.rows[futures[moved]])[:, :2]
-            before.rows[where] = frames.features[where] = stood
+            wanted = (columns >= 0) & (rng.random(len(lanes)) < self._shares[options])
+            wanted &= (later > times) & replay.linked(lanes, times, later) & ~lost
+            for option in np.flatnonzero(np.bincount(options[wanted])).tolist():
+                at = np.flatnonzero(wanted & (options == option))
+                self._move(
+                    task.options[option], at, replay.frames.rows[futures[at]], before, frames
+                )
 
         # The net judges every step afresh, so guards and rival goals count as they really would.
         step = task.mdp.advance(before, frames, terminated)
         points = self._points(lanes, times, roaming) if roaming else None
         return Relabelled(before, options, actions, step, points)
+
+    def _move(
+        self, option: Option, at: Ints, later: Floats, before: ProductState, after: Frames
+    ) -> None:
+        """Puts the goal of the steps `at` where its subject is in the rows `later`."""
+        subject, columns = option.subject or self._task.agent_at, option.movable
+        assert subject and columns
+        stood = subject(later)[:, : option.axes]
+        if option.subject:  # an object mostly lies still, which teaches nothing
+            shift = np.abs(stood - subject(before.rows[at])[:, : option.axes]).max(axis=1)
+            moved = shift > LEAST_SHIFT * self._task.interface.stride
+            at, stood = at[moved], stood[moved]
+        for name in self._vectors:
+            seen = before.observation[name].reshape(len(before.rows), -1)
+            for entry, axis in _echoes(seen[at], before.rows[at, columns]):
+                place: Any = at, *np.unravel_index(entry, before.observation[name].shape[1:])
+                before.observation[name][place] = after.observation[name][place] = stood[:, axis]
+        before.rows[at, columns] = after.features[at, columns] = stood
 
     def _points(self, lanes: Ints, times: Ints, share: float) -> Floats:
         """For some steps, a place where the agent stood earlier or later in that episode."""
@@ -75,3 +107,11 @@ class Relabeller:
         points = np.full((n, 2), np.nan)
         points[chosen] = task.agent_at(replay.frames.rows[replay.slot(lanes, other)[chosen]])[:, :2]
         return points
+
+
+def _echoes(seen: NDArray[Any], goals: Floats) -> list[list[int]]:
+    """The entries of an observation that repeat an axis of the goal, and so must move with it."""
+    if len(seen) < LEAST_EVIDENCE or not np.ptp(goals, axis=0).any():
+        return []
+    same = np.argwhere((seen[:, :, None] == goals.astype(np.float32)[:, None]).all(axis=0))
+    return [pair for pair in same.tolist() if np.ptp(goals[:, pair[1]])]

@@ -14,6 +14,7 @@ from gndsl.agents.features.encoder import Encoded
 from gndsl.agents.settings import Settings
 from gndsl.agents.values.device import choose_device
 from gndsl.checkpointable import Arrays, Checkpointable, keyed
+from gndsl.mdp.actions import ActionLayout
 from gndsl_compiler.errors import GndslError
 
 
@@ -59,6 +60,12 @@ class FittedNetwork(Checkpointable):
     def bars(self, allowed: NDArray[np.bool_]) -> Tensor:
         """Added to scores, these keep a masked choice from being the best."""
         return self.tensor(np.where(allowed, np.float32(0), np.float32(-1e9)))
+
+    def best(self, layout: ActionLayout, scores: Tensor) -> Tensor:
+        """As `layout.best_columns`, for scores that are already barred."""
+        if not layout.factored:
+            return scores.argmax(-1, keepdim=True)
+        return scores[..., self.tensor(layout.padded)].argmax(-1) + self.tensor(layout.starts)
 
     def forward(self, module: nn.Module, encoded: Encoded) -> Tensor:
         """`module` is `online` or `target`."""
@@ -143,6 +150,12 @@ class FittedNetwork(Checkpointable):
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         super().restore(state)
         _import(self._all_tensors(), state)
+
+
+def score_of(scores: Tensor, columns: Tensor) -> Tensor:
+    """That of the action which takes these columns."""
+    taken = scores.gather(-1, columns)
+    return taken.mean(-1) if columns.shape[-1] > 1 else taken[..., 0]
 
 
 def _export(tensors: Mapping[str, Tensor]) -> Arrays:

@@ -86,6 +86,15 @@ def _image_encoder(shape: Sequence[int], settings: Settings) -> tuple[nn.Module,
     return encoder, encoder(torch.zeros(1, *shape, dtype=torch.uint8)).shape[1]
 
 
+def image_encoders(stacks: Sequence[Sequence[int]], settings: Settings) -> nn.ModuleList:
+    """For each stack, a network that gives half of `hidden` numbers."""
+    encoders = nn.ModuleList()
+    for shape in stacks:
+        encoder, seen = _image_encoder(shape, settings)
+        encoders.append(nn.Sequential(encoder, nn.Linear(seen, settings.hidden // 2), nn.Tanh()))
+    return encoders
+
+
 class Plain(nn.Module):
     """The GNet paper's head: one hidden layer over the flat inputs and every image's features."""
 
@@ -112,14 +121,8 @@ class Duelling(nn.Module):
     ) -> None:
         """Each of `stacks` is a shape: stacked frames, height, width, channels."""
         super().__init__()
-        self.image_encoders = nn.ModuleList()
-        for shape in stacks:
-            encoder, seen = _image_encoder(shape, settings)
-            self.image_encoders.append(
-                nn.Sequential(encoder, nn.Linear(seen, settings.hidden // 2), nn.Tanh())
-            )
-            inputs += settings.hidden // 2
-        self.first = nn.Linear(inputs, settings.hidden)
+        self.image_encoders = image_encoders(stacks, settings)
+        self.first = nn.Linear(inputs + len(stacks) * (settings.hidden // 2), settings.hidden)
         self.norm = nn.LayerNorm(settings.hidden)
         self.second = nn.Linear(settings.hidden, settings.hidden)
         self.head = nn.Linear(settings.hidden, choices + 1)

@@ -9,14 +9,15 @@ from torch.nn import functional
 from gndsl.agents.features.encoder import Encoded
 from gndsl.agents.values.base import ActionValues, Transitions
 from gndsl.agents.values.device import fast_matmul
-from gndsl.agents.values.fitted import Design, FittedNetwork
+from gndsl.agents.values.fitted import Design, FittedNetwork, score_of
+from gndsl.mdp.actions import ActionLayout
 
 FORESIGHT = 0.1
 """The weight of the auxiliary loss, for a module that has one."""
 
 
 class NetworkQ(FittedNetwork, ActionValues):
-    """Double DQN (van Hasselt et al., 2016).
+    """Double DQN (van Hasselt et al., 2016), decoupled where actions have several dimensions.
 
     With `log_discount`, values are discounted chances of reaching a target. They lie in [0, 1],
     so scores are logits and the loss is cross-entropy, which stays precise for the small values
@@ -32,12 +33,13 @@ class NetworkQ(FittedNetwork, ActionValues):
         self,
         design: Design,
         example: Encoded,
-        choices: int,
+        choices: int | ActionLayout,
         seed: int,
         log_discount: float | None = None,
     ) -> None:
-        super().__init__(design, example, choices, seed)
-        self._choices, self._log_discount = choices, log_discount
+        self._layout = ActionLayout([choices]) if isinstance(choices, int) else choices
+        self._choices, self._log_discount = self._layout.width, log_discount
+        super().__init__(design, example, self._choices, seed)
         self.gain = 1 / (1 - self.settings.action_gap)
 
     def _scores(self, module: nn.Module, encoded: Encoded) -> Tensor:
@@ -59,7 +61,7 @@ class NetworkQ(FittedNetwork, ActionValues):
         if self.settings.action_gap:
             assert transitions.mask is not None
             barred_before = self.bars(transitions.mask)
-        choice = self.tensor(transitions.choice)[:, None]
+        choice = self.tensor(self._layout.columns(transitions.choice))
         reward, discount = self.tensor(transitions.reward), self.tensor(transitions.discount)
         chances = self._log_discount is not None
         if self.updates < self.settings.sprint:
@@ -68,23 +70,24 @@ class NetworkQ(FittedNetwork, ActionValues):
             rows = slice(start, start + batch)
             with torch.no_grad():
                 after = transitions.after.part(rows)
-                best = (self._scores(self.online, after) + barred[rows]).argmax(1, keepdim=True)
-                future = self._scores(self.target, after).gather(1, best)[:, 0]
+                best = self.best(self._layout, self._scores(self.online, after) + barred[rows])
+                future = score_of(self._scores(self.target, after), best)
                 future = future.sigmoid() if chances else future
                 target = torch.addcmul(reward[rows], discount[rows], future)
             before = transitions.before.part(rows)
             outputs = self.forward(self.online, before)
             scores = self._with_prior(outputs, before)
-            estimate = scores.gather(1, choice[rows])[:, 0]
+            estimate = score_of(scores, choice[rows])
             if barred_before is not None:
-                top = (scores.detach() + barred_before[rows]).amax(1)
+                allowed = scores.detach() + barred_before[rows]
+                top = score_of(allowed, self.best(self._layout, allowed))
                 target = self._widened(target, estimate.detach(), top)
             loss = functional.binary_cross_entropy_with_logits if chances else functional.huber_loss
             total = loss(estimate, target)
             if outputs.shape[1] > self._choices:
                 assert transitions.still is not None
                 still = self.tensor(transitions.still[rows].astype(np.float32))
-                foreseen = outputs.gather(1, self._choices + choice[rows])[:, 0]
+                foreseen = score_of(outputs, self._choices + choice[rows])
                 total += FORESIGHT * functional.binary_cross_entropy_with_logits(foreseen, still)
             self.descend(total)
 
