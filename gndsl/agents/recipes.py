@@ -9,7 +9,7 @@ from gndsl.agents.kinds import AgentKind, find_agent
 from gndsl.agents.parts import AIDS, Aid, Part
 from gndsl.agents.settings import MOST_STEPS, Settings
 from gndsl.mdp.task import Task
-from gndsl.worlds.interface import Interface
+from gndsl.worlds.interface import Array, Interface
 from gndsl_compiler.errors import GndslError
 from gndsl_compiler.plan import STEPS, expressions_of, walk
 from gndsl_compiler.targets.automaton import Automaton
@@ -49,7 +49,7 @@ class Recipe(NamedTuple):
 
 def choose_recipe(agent: str, given: Settings, task: Task) -> Recipe:
     """Makes every choice that the user left open."""
-    discrete = all(array.kind == "category" for array in task.interface.arrays.values())
+    discrete = all(array.size or array.sizes for array in task.interface.arrays.values())
     if given.table and not discrete:
         raise GndslError("settings: `table` needs an observation that is made of discrete spaces.")
     if given.table and task.actions.factored:
@@ -135,10 +135,16 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
     return found
 
 
+def _values_of(array: Array) -> int:
+    if array.sizes:
+        return int(math.prod(array.sizes) ** math.prod(array.shape[:2]))
+    return int(array.size ** math.prod(array.shape))
+
+
 def _may_have_few_states(task: Task) -> bool:
     """As far as the declared spaces tell. Training finds out the rest."""
     plan, interface = task.plan, task.interface
-    observations = math.prod(a.size ** math.prod(a.shape) for a in interface.arrays.values())
+    observations = math.prod(map(_values_of, interface.arrays.values()))
     values, own = observations * len(interface.actions), task.options.wait + 1
     stages = len(plan.states) if isinstance(plan, Automaton) else own
     waypoints = len(task.options) - own

@@ -63,6 +63,7 @@ class Settings(BaseModel):
     selector_frames_per_update: int = Field(256, ge=0)
     selector_window: int = Field(200_000, ge=1)
     rho: float = Field(0.1, gt=0)
+    stages: int | None = Field(None, ge=1, le=4)
     option_steps: int | None = Field(None, ge=1, le=MOST_STEPS)
     critic_window: int = Field(128, ge=16, le=10_000)
     critic_threshold: float = Field(0.2, gt=0, lt=1)

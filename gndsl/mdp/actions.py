@@ -15,6 +15,11 @@ from gndsl.mdp.product import Bools, Ints
 from gndsl.mdp.sampling import best, pick
 
 
+def mean_of(scores: NDArray[Any], columns: Ints) -> NDArray[Any]:
+    """The score of the action that takes these columns."""
+    return np.asarray(np.take_along_axis(scores, columns, axis=-1).mean(axis=-1))
+
+
 class ActionLayout:
     def __init__(self, sizes: Sequence[int]) -> None:
         self._sizes = np.array(sizes)
@@ -44,6 +49,10 @@ class ActionLayout:
         if not self.factored:
             return best(scores, allowed)
         return np.asarray((self.best_columns(scores, allowed) - self.starts) @ self._strides)
+
+    def top(self, scores: NDArray[Any], allowed: Bools) -> NDArray[Any]:
+        """The best action's score."""
+        return mean_of(scores, self.best_columns(scores, allowed))
 
     def draw(self, rng: np.random.Generator, allowed: Bools) -> Ints:
         """Any allowed action."""

@@ -6,9 +6,10 @@ from minigrid.core.actions import Actions
 
 from gndsl import Settings
 from gndsl.agents.controller import ControllerTrainer
-from gndsl.agents.exploration import Exploration, pick
+from gndsl.agents.exploration import Exploration
 from gndsl.agents.hierarchical import SelectorTrainer
 from gndsl.agents.wrappers.revisits import MOST_TRIES, RevisitPenalty
+from gndsl.mdp.sampling import pick
 from gndsl.training.episodes import Episodes
 from gndsl.worlds.world import World
 from tests.agents.scripts import follow, prepare, stored_options, trainer

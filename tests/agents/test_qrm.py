@@ -19,7 +19,7 @@ def last_step(spec, actions, ends_at=None, **settings):
     """(reward, discount) of the script's last step, for each running state of the machine."""
     env = lambda: corridor(ends_at=ends_at)  # noqa: E731
     agent = scripted(spec, env, "qrm", actions, **SETTINGS, **settings)
-    states = policy(agent).values.running
+    states = policy(agent).running
     lanes = np.zeros(len(states), int)
     lesson = agent.trainers[0].transitions(lanes, lanes + len(actions) - 1, states)
     return np.stack([lesson.reward, lesson.discount], axis=1)

@@ -144,7 +144,8 @@ class Key(Block):
     """All that tells two states apart, unscaled, for a table. With `skill`, that too."""
 
     def __init__(self, interface: Interface, columns: Columns, skill: bool = False) -> None:
-        self._categories, self._skill = _sizes(interface, "category"), skill
+        self._categories = _sizes(interface, "category") | _sizes(interface, "grid")
+        self._skill = skill
         rest = [*columns.headings, *columns.enums]
         self._columns = [*columns.numbers, *columns.flags, *rest]
         self.names = [n for name, size in self._categories.items() for n in numbered(name, size)]

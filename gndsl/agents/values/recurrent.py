@@ -18,7 +18,7 @@ from gndsl.agents.settings import Settings
 from gndsl.agents.values.device import fast_matmul
 from gndsl.agents.values.fitted import Design, FittedNetwork, score_of
 from gndsl.agents.values.modules import image_encoders
-from gndsl.mdp.actions import ActionLayout
+from gndsl.mdp.actions import ActionLayout, mean_of
 from gndsl.mdp.product import Bools, Ints
 
 MEMORY = 64
@@ -122,7 +122,7 @@ class RecurrentQ(FittedNetwork):
     ) -> Singles:
         """[T, B, heads]. A trace is cut where an action was not the head's best."""
         best = self._layout.best_columns(online, sequences.masks[:, :, None])
-        values = _mean_of(lagging, best)
+        values = mean_of(lagging, best)
         values = _sigmoid(values) if self._chances else values
         traces = self.settings.trace * sequences.taught * (best[:-1] == taken).mean(axis=3)
         returns, later = np.empty_like(sequences.reward), values[-1]
@@ -131,16 +131,13 @@ class RecurrentQ(FittedNetwork):
             following = later[each, sequences.onward[t]]
             returns[t] = sequences.reward[t] + sequences.discount[t] * following
             later = values[t] + traces[t] * (returns[t] - values[t])
-        estimate, top = _mean_of(online[:-1], taken), _mean_of(online[:-1], best[:-1])
+        estimate, top = mean_of(online[:-1], taken), mean_of(online[:-1], best[:-1])
         share = self.settings.action_gap
         if self._chances:
             returns *= np.minimum(_sigmoid(estimate) / _sigmoid(top), 1) ** share
             return returns.clip(0, 1)
-        return returns + share * np.minimum(estimate - top, 0)
-
-
-def _mean_of(scores: Singles, columns: Ints) -> Singles:
-    return np.asarray(np.take_along_axis(scores, columns, axis=-1).mean(axis=-1))
+        returns += share * np.minimum(estimate - top, 0)
+        return returns
 
 
 def _sigmoid(logits: NDArray[Any]) -> Singles:

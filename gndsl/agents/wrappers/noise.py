@@ -26,4 +26,5 @@ class GumbelNoise(Wrapper):
         self, policy: ScoringPolicy, lanes: Ints, now: ProductState, scores: Scores
     ) -> Scores:
         self._steps[lanes] += 1
-        return scores + self._noise[self._steps[lanes] % PERIOD]
+        noisy: Scores = scores + self._noise[self._steps[lanes] % PERIOD]
+        return noisy
