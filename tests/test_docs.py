@@ -31,7 +31,8 @@ def test_every_example_of_the_python_page_runs(clone):
     assert names["model"].num_timesteps == 2048
 
 
-def test_every_gndsl_command_in_the_readme_runs(clone):
+def test_every_gndsl_command_in_the_readme_runs(clone, monkeypatch):
+    monkeypatch.setattr("gndsl.training.loop.FRAME_CAP", 1000)  # for a training with no budget
     assert blocks("README.md", "gnet") == [(clone / "examples/two_keys.gnet").read_text()]
     for command in re.findall(r"\bgndsl (.*)", "".join(blocks("README.md", "sh"))):
         result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)

@@ -148,7 +148,7 @@ def test_any_observation_and_any_first_action_will_do(view, agent, tmp_path):
 
 
 def test_a_table_weighs_slippery_ice(tmp_path):
-    run = gndsl.train(bundled("examples") / "frozen_lake.gnet", frames=25_000, out=tmp_path)
+    run = gndsl.train(bundled("examples") / "frozen_lake.gnet", frames=12_000, out=tmp_path)
     assert run.evaluate(episodes=200).success > 0.6
 
 

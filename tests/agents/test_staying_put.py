@@ -51,8 +51,9 @@ def trained(spec, tmp_path, env=None, **options):
 
 @pytest.mark.parametrize("agent", ["gnet", "qrm"])
 def test_a_table_waits_for_the_bus(agent, tmp_path):
-    spec = "goal Stop when at_home\ngoal Board when bus keep at_home\nstart -> Stop -> Board -> end"
-    result, _ = trained(spec, tmp_path, agent=agent, frames=12_000)
+    spec = "goal Stop when at_home\ngoal Board when bus and at_home keep at_home\n"
+    spec += "start -> Stop -> Board -> end"
+    result, _ = trained(spec, tmp_path, agent=agent, frames=8000)
     assert (result.success, result.steps) == (1, 60)
 
 

@@ -4,6 +4,7 @@ import logging
 import gymnasium
 import pytest
 from click.testing import CliRunner
+from gymnasium.wrappers import TimeLimit
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gndsl
@@ -75,7 +76,7 @@ def test_an_optional_goal_is_not_blamed(tmp_path):
 
 def test_the_ways_to_end_are_counted_apart(tmp_path):
     text = f"{SPACE}goal Wait when cell == 5 and steps > 4 avoid left\nstart -> Wait -> end"
-    status = train(text, lambda: gymnasium.wrappers.TimeLimit(Judged(), 8), tmp_path).status
+    status = train(text, lambda: TimeLimit(Judged(), 8), tmp_path).status
     endings = status.diagnosis.endings
     assert sum(endings.values()) == status.episodes
     assert [name for name, count in endings.items() if not count] == ["abandoned"]
@@ -94,7 +95,7 @@ def test_the_ways_to_end_are_counted_apart(tmp_path):
 )
 def test_it_says_when_only_the_environment_reports_success(verdict, success, tmp_path, caplog):
     with caplog.at_level(logging.WARNING):
-        diagnosis = train(BOTH, lambda: Judged(**verdict), tmp_path).status.diagnosis
+        diagnosis = train(BOTH, lambda: TimeLimit(Judged(**verdict), 20), tmp_path).status.diagnosis
     assert diagnosis.endings["terminated"] > 0
     assert diagnosis.env_only_successes == success * diagnosis.endings["terminated"]
     assert ("environment reported success" in caplog.text) == success

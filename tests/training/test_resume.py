@@ -193,11 +193,12 @@ def test_each_failure_gets_a_message_and_leaves_the_last_checkpoint(tmp_path, mo
     fails("Cannot write .*checkpoint.* No space", lambda: monkeypatch.setattr(os, "fsync", no_room))
     loss = "torch.nn.functional.binary_cross_entropy_with_logits"
     fails("loss is not finite", lambda: monkeypatch.setattr(loss, not_a_number))
-    assert gndsl.train(net, Fragile, frames=2000, out=tmp_path, resume=True).status.frames == 2000
+    end = int(checkpoint(tmp_path)["_frames"]) + 128
+    assert gndsl.train(net, Fragile, frames=end, out=tmp_path, resume=True).status.frames == end
 
 
 def test_starting_from_another_run_keeps_its_skill(tmp_path):
-    first = gndsl.train(TWO_KEYS, frames=10_000, out=tmp_path / "a")
+    first = gndsl.train(TWO_KEYS, frames=8000, out=tmp_path / "a")
     changed = tmp_path / "b.gnet"
     flow = "start -> GreenKey -> GreenDoor -> Exit -> end\n"
     changed.write_text(TWO_KEYS.read_text().rpartition("start")[0] + flow)

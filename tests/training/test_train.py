@@ -114,9 +114,10 @@ def test_one_seed_gives_the_same_weights_in_another_process(tmp_path):
     arguments = ["train", str(TWO_KEYS), "--frames", "10000", "--out"]
     subprocess.run([sys.executable, "-m", "gndsl", *arguments, tmp_path / "a"], check=True)
     cli(*arguments, tmp_path / "b")
-    cli(*arguments, tmp_path / "c", "--seed", 1)
-    a, b, c = ((tmp_path / name / "last.safetensors").read_bytes() for name in "abc")
-    assert a == b != c
+    for seed, name in enumerate("cd"):
+        cli("train", TWO_KEYS, "--frames", 1, "--seed", seed, "--out", tmp_path / name)
+    a, b, c, d = ((tmp_path / name / "last.safetensors").read_bytes() for name in "abcd")
+    assert (a == b, c == d) == (True, False)
 
 
 def test_the_seed_ranges_never_meet():
@@ -126,19 +127,27 @@ def test_the_seed_ranges_never_meet():
         seeds.evaluation_seeds(seeds.validation_seeds(1)[0] - 1, 2)
 
 
-def test_with_no_budget_it_stops_on_a_plateau(tmp_path, monkeypatch):
+@pytest.fixture
+def early_checks(monkeypatch):
+    """Validation's schedule, shrunk: a plateau can come from 2,000 frames, or 4,000 if it fails."""
+    monkeypatch.setattr("gndsl.training.validation.FIRST_CHECK", 512)
+    monkeypatch.setattr("gndsl.training.validation.SIZES", ((0, 8), (1000, 16)))
+
+
+def test_with_no_budget_it_stops_on_a_plateau(tmp_path, monkeypatch, early_checks):
     monkeypatch.chdir(tmp_path)
     run = gndsl.train(gndsl.loads(THERE_AND_BACK), corridor, settings=LIGHT)
     assert (run.status.stop, str(run.path)) == ("plateau", "runs/ThereAndBack-1")
     assert run.evaluate(episodes=3).steps == 9
 
 
-def test_it_never_stops_on_a_plateau_before_a_success(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("gndsl.training.loop.FRAME_CAP", 130_000)
+def test_it_never_stops_on_a_plateau_before_a_success(tmp_path, monkeypatch, caplog, early_checks):
+    monkeypatch.setattr("gndsl.training.loop.FRAME_CAP", 10_000)
     net = gndsl.loads(THERE_AND_BACK.replace("right: bool", 'right: bool from "terminated"'))
     with caplog.at_level(logging.WARNING):
         run = gndsl.train(net, corridor, settings={"frames_per_update": 1e5}, out=tmp_path)
-    assert run.status.stop == "cap"
+    with run.folder.metrics() as rows:
+        assert (run.status.stop, rows[-2]["frames"] > 4000) == ("cap", True)
     assert "`right`" in caplog.text
 
 
@@ -163,14 +172,14 @@ let on_floor = agent == floor
 def test_the_low_level_goes_round_a_guard_or_a_penalty(rules, tmp_path):
     net = gndsl.loads(f"{GUARDED}{rules}\nstart -> Exit -> end")
     level = "####### #>.f.G# #..f..# #.....# #######"
-    run = gndsl.train(net, lambda: Drawn(level), frames=20_000, out=tmp_path)
+    run = gndsl.train(net, lambda: Drawn(level), frames=10_000, out=tmp_path)
     assert run.evaluate(episodes=1).mean_return == 1
 
 
 def test_the_selector_takes_the_better_paid_branch(tmp_path):
     flow = "goal Right when right\ngoal Left when left reward 3\nstart -> Right | Left -> end"
     net = gndsl.loads(f"net N\nspace {{ left, right: bool }}\n{flow}")
-    run = gndsl.train(net, corridor, frames=20_000, settings=LIGHT, out=tmp_path)
+    run = gndsl.train(net, corridor, frames=10_000, settings=LIGHT, out=tmp_path)
     assert run.evaluate(episodes=1, weights="last").mean_return == 4
 
 

@@ -105,7 +105,7 @@ def test_a_goal_that_only_validation_lives_to_see_is_not_called_never_true(tmp_p
     spec.write_text(BOIL.replace("left: int", 'left: int; hot: bool from "info.left"'))
     arguments = ["train", spec, "--env", "Kettle-v0", "--frames", 100, "--out", run]
     said = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False).output
-    assert "success 100.0%" in said
+    assert ("success 100.0%" in said, gndsl.Run(run).evaluate(episodes=2).success) == (True, 1)
     assert "never true" not in said + gndsl.report(run)
 
 
