@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from gymnasium.spaces import Discrete
-from gymnasium.wrappers import TransformAction
+from gymnasium.wrappers import TimeLimit, TransformAction
 from safetensors.numpy import load_file
 
 import gndsl
@@ -164,6 +164,10 @@ class Fragile(Corridor):
         return super().step(action)
 
 
+def fragile():
+    return TimeLimit(Fragile(), 40)
+
+
 def test_each_failure_gets_a_message_and_leaves_the_last_checkpoint(tmp_path, monkeypatch):
     def fails(cause, sabotage):
         def later(status):
@@ -171,7 +175,7 @@ def test_each_failure_gets_a_message_and_leaves_the_last_checkpoint(tmp_path, mo
                 sabotage()
 
         with monkeypatch.context(), pytest.raises(gndsl.GndslError, match=cause) as raised:
-            gndsl.train(net, Fragile, frames=10**5, out=tmp_path, resume=True, on_progress=later)
+            gndsl.train(net, fragile, frames=10**5, out=tmp_path, resume=True, on_progress=later)
         monkeypatch.undo()
         saved = checkpoint(tmp_path)
         assert f"checkpoint at {int(saved['_frames']):,} frames" in raised.value.__notes__[0]
@@ -185,7 +189,7 @@ def test_each_failure_gets_a_message_and_leaves_the_last_checkpoint(tmp_path, mo
         return (estimate * np.nan).sum()
 
     net, frames = gndsl.loads(THERE_AND_BACK), 256
-    gndsl.train(net, Fragile, frames=frames, settings=OFTEN, out=tmp_path)
+    gndsl.train(net, fragile, frames=frames, settings=OFTEN, out=tmp_path)
     fails(
         r"ZeroDivisionError: the motor stalled \(.*test_resume.py, line",
         lambda: monkeypatch.setattr(Fragile, "steps_left", 0),
@@ -194,7 +198,7 @@ def test_each_failure_gets_a_message_and_leaves_the_last_checkpoint(tmp_path, mo
     loss = "torch.nn.functional.binary_cross_entropy_with_logits"
     fails("loss is not finite", lambda: monkeypatch.setattr(loss, not_a_number))
     end = int(checkpoint(tmp_path)["_frames"]) + 128
-    assert gndsl.train(net, Fragile, frames=end, out=tmp_path, resume=True).status.frames == end
+    assert gndsl.train(net, fragile, frames=end, out=tmp_path, resume=True).status.frames == end
 
 
 def test_starting_from_another_run_keeps_its_skill(tmp_path):

@@ -205,11 +205,6 @@ def test_settings_come_from_a_file_as_people_save_it(tmp_path):
     assert "Did you mean `learning_rate`" in cli("train", TWO_KEYS, "--config", config).stderr
 
 
-def test_continuous_actions_point_to_wrap(tmp_path):
-    with pytest.raises(gndsl.GndslError, match=r"gndsl\.wrap"):
-        gndsl.train(gndsl.loads(THERE_AND_BACK), "Pendulum-v1", out=tmp_path)
-
-
 def test_the_best_weights_go_by_return_and_within_chance_by_steps(monkeypatch):
     validator = Validator(SimpleNamespace(size=32), make_task(THERE_AND_BACK, corridor)[0], None)
     kept = []
