@@ -144,9 +144,8 @@ def _first_goal(facts: "Facts", step_reward: float) -> tuple[str, list[str]]:
             return "when {2} toward {1}", ["agent", target, "mission.done"]
         return "when {}", ["mission.done"]
     for name, fact in facts.items():
-        is_flag = fact.type == "bool"
-        if is_flag and name.removeprefix("info.") in ("success", "is_success"):
-            return "when {}", [name]
+        if name.removeprefix("info.") in ("success", "is_success") and fact.type not in POINTS:
+            return "when {}" if fact.type == "bool" else "when {} > 0", [name]
     # What an ordinary step pays tells how episodes are meant to end: soon, late or with a prize.
     if step_reward < 0:
         return "when {}", ["terminated"]

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from gndsl.worlds import observation
 from gndsl.worlds.actions import Actions
+from gndsl.worlds.costs import Costs
 from gndsl.worlds.encodings import Encoding, encodings
 from gndsl.worlds.facts import (
     Fact,
@@ -57,6 +58,8 @@ class Adapter:
     """Set where steps are known not to be random, though the observation may hide some state."""
     slow = False
     """Whether steps take long enough to be worth worker processes."""
+    costs = Costs()
+    """What its calls are known to cost at the least, where that should ration validation."""
     by_the_rules = False
     """Whether `idle_actions` may go by the simulator's rules, which a wrapper might change."""
     moves_by_itself = False
@@ -315,6 +318,8 @@ def _chains(name: str, value: Any) -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, item in value.items():
             if isinstance(key, str) and re.fullmatch(r"\w[\w-]*", key):
+                if isinstance(item, np.ndarray) and item.shape in ((2,), (3,)):
+                    yield f"{name}.{key}"  # it may be a point
                 yield from _chains(f"{name}.{key}", item)
             elif isinstance(key, int | np.integer):
                 yield from _chains(f"{name}[{int(key)}]", item)

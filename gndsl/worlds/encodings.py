@@ -103,6 +103,7 @@ def _images(space: spaces.Box) -> Iterator[Encoding]:
     shape = space.shape
     first = len(shape) == 3 and not is_frame(shape)
     shape = (*shape[1:], shape[0]) if first else shape
+    first = first and shape[2] > 1  # one channel need not move, and its axis may be left out
     if not is_frame(shape):
         return
     array, (low, high) = Array(kind="image", shape=shape, dtype="uint8"), _range(space)
@@ -130,7 +131,7 @@ def _grid_shape(shape: tuple[int, ...]) -> tuple[tuple[int, ...], bool] | None:
     # A square's two sides tell the axes apart. Failing that, the channels are the fewer.
     first = len(shape) == 3 and a != b and (b == c or a < c)
     moved = (b, c, a) if first else (a, b, c)
-    return (moved, first) if min(moved[:2]) >= LEAST_GRID_SIDE else None
+    return (moved, first and a > 1) if min(moved[:2]) >= LEAST_GRID_SIDE else None
 
 
 def _plane_grids(shape: tuple[int, ...], dtype: str) -> Iterator[Encoding]:

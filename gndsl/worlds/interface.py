@@ -101,8 +101,12 @@ class Interface(BaseModel):
             f"{name} ({array.kind} {array.size or list(array.shape)})"
             for name, array in self.arrays.items()
         )
-        count = " x ".join(map(str, self.dimensions or [len(self.actions)]))
-        return f"{count} actions and the observation {arrays}"
+        actions = f"{len(self.actions)} actions"
+        if self.dimensions:
+            actions = f"{len(self.actions)} choices in {len(self.dimensions)} dimensions"
+        if self.levels:
+            actions += f" from {self.actions[0]} to {self.actions[-1]},"
+        return f"{actions} and the observation {arrays}"
 
 
 class Frames(NamedTuple):

@@ -71,7 +71,7 @@ def check_readable(parts: Sequence[Leaf], pixels: bool) -> None:
 def _image_hint(leaf: Leaf) -> str | None:
     """How to make an image of what looks meant as one."""
     shape = leaf.array.shape
-    if leaf.array.kind != "vector" or not (is_frame(shape) or is_frame(shape[1:])):
+    if not isinstance(leaf.space, spaces.Box) or not (is_frame(shape) or is_frame(shape[1:])):
         return None
     cure = "Give one frame at a time, since the agents stack frames themselves."
     if len(shape) < 4:

@@ -51,6 +51,7 @@ ADAPTERS = {
     "gndsl.worlds.maze.Maze": "gndsl.worlds.maze:MazeAdapter",
     "gndsl.worlds.tasks.base.BundledTask": "gndsl.worlds.tasks.base:BundledAdapter",
     "gndsl.worlds.crafter.env.Crafter": "gndsl.worlds.crafter.adapter:CrafterAdapter",
+    "gymnasium.envs.mujoco.mujoco_env.MujocoEnv": "gndsl.worlds.robots:MujocoAdapter",
     "gymnasium_robotics.core.GoalEnv": "gndsl.worlds.robots:RoboticsAdapter",
     "gymnasium_robotics.envs.robot_env.BaseRobotEnv": "gndsl.worlds.robots:ArmAdapter",
 }

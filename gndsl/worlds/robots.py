@@ -2,13 +2,19 @@
 
 import importlib
 import io
+import os
 import re
+import sys
 from contextlib import redirect_stderr
 
 import gymnasium
+import numpy as np
+from numpy.typing import NDArray
 
 from gndsl.extras import needing
 from gndsl.worlds.adapter import Adapter
+from gndsl.worlds.miniworld.headless import INSTALL
+from gndsl_compiler.errors import GndslError
 
 PACKAGE = "gymnasium_robotics"
 
@@ -28,7 +34,20 @@ def import_for(module: str, env_id: str) -> None:
             importlib.import_module("imageio")
 
 
-class RoboticsAdapter(Adapter):
+class MujocoAdapter(Adapter):
+    def picture(self) -> NDArray[np.uint8] | None:
+        if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            os.environ.setdefault("MUJOCO_GL", "egl")
+        try:
+            return super().picture()
+        except Exception as error:  # each of its backends has errors of its own
+            raise GndslError(
+                f"Drawing MuJoCo needs OpenGL, which did not start ({error}). "
+                f"On Debian or Ubuntu, run:\n  {INSTALL}"
+            ) from error
+
+
+class RoboticsAdapter(MujocoAdapter):
     lanes = 16  # each holds a model of 10 MB or more
 
 

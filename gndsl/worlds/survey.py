@@ -137,7 +137,7 @@ class _Surveyor:
             turn=adapter.turn,
             lanes=lanes,
             slow=adapter.slow or costs.slow,
-            costs=costs,
+            costs=costs if costs.slow else adapter.costs,
             isolated=isolated,
             generators=tuple(sorted(self._generators)),
             wrapped_view=adapter.wrapped_view,

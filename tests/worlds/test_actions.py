@@ -104,13 +104,13 @@ def test_an_action_is_the_joint_index_in_a_worker_too():
     ],
 )
 def test_each_dimension_has_its_own_mask(rows, offered, join):
-    source = strict(spaces.MultiDiscrete([len(row) for row in rows]), join(map_int8(rows)))
+    source = strict(spaces.MultiDiscrete([len(row) for row in rows]), join(as_masks(rows)))
     with closing(World(source, NET.space, survey(source, NET))) as world:
         assert world.reset(np.arange(1), [0])[0].action_mask[0].tolist() == offered
     assert list_facts(source)
 
 
-def map_int8(rows):
+def as_masks(rows):
     return [np.array(row, np.int8) for row in rows]
 
 

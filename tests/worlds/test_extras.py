@@ -1,6 +1,8 @@
 """MuJoCo, Gymnasium-Robotics and Crafter, on the real packages."""
 
+import os
 import random
+import subprocess
 import sys
 
 import numpy as np
@@ -48,6 +50,21 @@ def test_a_missing_extra_gives_its_install_line(env, package, extra, monkeypatch
         gndsl.GndslError, match=rf'^This needs .*pip install "\.\[train,{extra}\]"$'
     ):
         gndsl.make(env)
+
+
+def test_a_robot_is_drawn_without_a_screen_or_the_cure_is_named():
+    pytest.importorskip("mujoco")
+    script = (
+        "from gndsl.worlds.registry import Source\n"
+        "adapter = Source('Reacher-v5', {'render_mode': 'rgb_array'}).make()\n"
+        "adapter.reset_env(0)\n"
+        "print(adapter.picture().std() > 1)\n"
+        "adapter.close()\n"
+    )
+    # A process has one kind of OpenGL context, and Miniworld's tests make theirs.
+    env = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
+    assert done.stdout == "True\n" or "Drawing MuJoCo needs OpenGL" in done.stderr
 
 
 def test_crafter_plays_and_shows_what_the_package_does(monkeypatch):

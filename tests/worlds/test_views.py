@@ -64,6 +64,13 @@ def test_a_space_is_read_by_its_kind(space, kind, shape, sizes, expected):
     assert np.abs(seen.astype(float) - expected(value).reshape(shape)).max() <= slack
 
 
+@pytest.mark.parametrize(("high", "kind"), [(3, "grid"), (255, "image")])
+def test_a_single_channel_may_lack_its_axis(high, kind):
+    source = Source(seeing(spaces.Box(0, high, (1, 16, 20), BYTES), np.ones((16, 20), BYTES)))
+    array = survey(source, NET).arrays["obs"]
+    assert (array.kind, array.shape) == (kind, (16, 20, 1))
+
+
 def test_a_value_outside_the_space_is_named(caplog):
     survey(Source(seeing(spaces.Box(0, 1, (32, 32)), np.full((32, 32), 255.0))), NET)
     assert "`obs` took a value outside" in caplog.text

@@ -5,6 +5,7 @@ from functools import partial
 from typing import cast
 
 from gndsl.worlds.adapter import Adapter
+from gndsl.worlds.costs import LEAST, Costs
 from gndsl.worlds.crafter.env import COLUMN, MATERIALS, ROW, THINGS, Crafter
 from gndsl.worlds.crafter.game import constants
 from gndsl.worlds.facts import Fact
@@ -27,6 +28,7 @@ class CrafterAdapter(Adapter):
     stride = 1.0
     lanes = 32
     slow = True
+    costs = Costs(reset=LEAST["reset"])
     moves_by_itself = True
 
     def attach(self) -> None:

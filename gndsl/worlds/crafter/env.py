@@ -63,13 +63,13 @@ class Crafter(gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self.game.start(int(self.np_random.integers(2**31 - 1)))
-        self._steps, self._achievements = 0, self.game.player.achievements.copy()
+        self.steps, self._achievements = 0, self.game.player.achievements.copy()
         return self._observe(), self._info()
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         _, reward, _, _ = self.game.step(action)
-        self._steps += 1
-        dead, late = self.game.player.health <= 0, self._steps >= self.max_steps
+        self.steps += 1
+        dead, late = self.game.player.health <= 0, self.steps >= self.max_steps
         return self._observe(), reward, dead, late, self._info()
 
     def _observe(self) -> Any:
