@@ -158,3 +158,18 @@ def test_a_run_keeps_its_levels_when_the_rule_changes(tmp_path, monkeypatch):
     action = agent.step(*env.step(agent.start(*env.reset(seed=0))))
     assert action in env.action_space and action.dtype == np.float32
     assert gndsl.train(None, make, frames=32, out=tmp_path, resume=True).status.frames >= 32
+
+
+def test_a_deployed_agent_gives_each_dimension_a_legal_value(tmp_path):
+    def make():
+        return Strict(
+            spaces.MultiDiscrete([4, 3, 3], start=[-1, 0, 0]), [0, 1, 1, 1, *[1, 0, 1] * 2]
+        )
+
+    run = gndsl.train(
+        NET, make, frames=16, settings={"lanes": 4, "replay_megabytes": 1}, out=tmp_path
+    )
+    assert play(run, run.source(None, {}, None)).steps
+    env = make()
+    agent = gndsl.load_agent(run, env)
+    assert agent.step(*env.step(agent.start(*env.reset(seed=0)))) in env.action_space
