@@ -24,11 +24,13 @@ _FAMILIES = re.compile(r"(Fetch|Hand|AdroitHand)[A-Z]|(Point|Ant)Maze_|FrankaKit
 def import_for(module: str, env_id: str) -> None:
     """`module` is the one that the user named, if any."""
     spec = gymnasium.registry.get(env_id)
-    if module == PACKAGE or (not (module or spec) and _FAMILIES.match(env_id)):
+    entry_point = str(spec.entry_point) if spec else ""  # a worker is sent its parent's specs
+    unregistered = not (module or spec) and _FAMILIES.match(env_id)
+    if module == PACKAGE or entry_point.startswith(f"{PACKAGE}.") or unregistered:
         # It prints a notice about its Adroit tasks to everyone who imports it.
         with needing("robotics", "gymnasium-robotics"), redirect_stderr(io.StringIO()):
             importlib.import_module(PACKAGE)
-    elif spec and str(spec.entry_point).startswith("gymnasium.envs.mujoco."):
+    elif entry_point.startswith("gymnasium.envs.mujoco."):
         with needing("mujoco", "MuJoCo"):
             importlib.import_module("mujoco")
             importlib.import_module("imageio")
