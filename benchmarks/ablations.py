@@ -36,6 +36,7 @@ COSTS = "mean shortfall", "frames", "final shortfall", "greedy shortfall"
 WHOLE = {"all aids": {"aids": False}, "objective": {"objective": "goals"}}
 VALUES = "chances", "duelling", "averaging", "action_gap", "sprint"
 CHOICES = "every_next_goal", "every_frame", "choosing_again"
+IN_PART = "noise", "rewarding_sequences"
 
 
 class Trial(NamedTuple):
@@ -61,6 +62,8 @@ def trials() -> dict[str, Trial]:
         "two keys": Trial(example("two_keys"), 15_000, (*WHOLE, *VALUES, *CHOICES, *on_a_map)),
         "four rooms": Trial(example("four_rooms"), 60_000, in_rooms),
         "rooms in pixels": Trial(example("four_rooms"), 40_000, ("foresight",), obs="pixels"),
+        "partial rooms": Trial(example("partial/multi_room"), 70_000, IN_PART, obs="partial"),
+        "cheetah": Trial(example("cheetah_marks"), 80_000, ("margins",)),
         "qrm with a key": Trial(example("door_key"), 30_000, ("own_state",), agent="qrm"),
         "mountain car": Trial(example("mountain_car"), 25_000, (*WHOLE, *VALUES)),
         "costly choice": Trial(

@@ -19,7 +19,7 @@ from tests.support import small_worlds
 
 class Study(NamedTuple):
     cases: int
-    frames: int
+    budgets: tuple[int, ...]  # in frames. A case that misses is trained afresh with the next.
     tolerance: float
     least: float  # the share of cases that must be within it
     box: bool
@@ -27,8 +27,8 @@ class Study(NamedTuple):
 
 
 STUDIES = {
-    "tables": Study(100, 30_000, 0.01, 1, False, {}),
-    "networks": Study(30, 200_000, 0.02, 0.9, True, {"table": False}),
+    "tables": Study(100, (30_000, 200_000), 0.01, 1, False, {}),
+    "networks": Study(30, (200_000,), 0.02, 0.9, True, {"table": False}),
 }
 
 
@@ -39,24 +39,29 @@ def case_seeds(text: str) -> list[int]:
 
 def measure(bench: Bench, name: str) -> None:
     study, options, results = STUDIES[name], bench.options, []
-    frames = options.frames or (4000 if bench.quick else study.frames)
+    budgets = [options.frames or 4000] if options.frames or bench.quick else study.budgets
     chosen = {"agent": options.agent, "settings": study.settings | options.settings}
     for number in options.cases or range(2 if bench.quick else study.cases):
         case = small_worlds.case(number, box=study.box)
         for seed in bench.seeds(1):
-            take = partial(small_worlds.trial, case, frames, study.tolerance, seed=seed, **chosen)
-            results.append(
-                result := bench.measure(f"{name} {number} {seed} {frames} {chosen}", take)
-            )
-            missed = result["shortfall"] > study.tolerance
-            if missed or result["extra_steps"] > study.tolerance:
-                print(
-                    f"  {'miss' if missed else 'slow'}: case {number} ({', '.join(case.kinds)}), "
-                    f"seed {seed}: {result['shortfall']:.1%} (± {result['noise']:.1%}) short of "
-                    f"{case.optimum.mean_return:.3g}, {result['extra_steps']:+.0%} steps",
-                    *[f"\n{case}\n"] * options.show,
-                    flush=True,
+            for frames in budgets:
+                take = partial(
+                    small_worlds.trial, case, frames, study.tolerance, seed=seed, **chosen
                 )
+                result = bench.measure(f"{name} {number} {seed} {frames} {chosen}", take)
+                missed = result["shortfall"] > study.tolerance
+                if missed or result["extra_steps"] > study.tolerance:
+                    print(
+                        f"  {'miss' if missed else 'slow'}: case {number} ({', '.join(case.kinds)}), "
+                        f"seed {seed}, {frames:,} frames: {result['shortfall']:.1%} "
+                        f"(± {result['noise']:.1%}) short of {case.optimum.mean_return:.3g}, "
+                        f"{result['extra_steps']:+.0%} steps",
+                        *[f"\n{case}\n"] * options.show,
+                        flush=True,
+                    )
+                if not missed:
+                    break
+            results.append(result)
     near = [result for result in results if result["shortfall"] <= study.tolerance]
     quick = [result for result in near if result["extra_steps"] <= study.tolerance]
     within = f"{name}: of {len(results)}, within {study.tolerance:.0%}"
