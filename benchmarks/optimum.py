@@ -52,7 +52,8 @@ def measure(bench: Bench, name: str) -> None:
                 missed = result["shortfall"] > study.tolerance
                 if missed or result["extra_steps"] > study.tolerance:
                     print(
-                        f"  {'miss' if missed else 'slow'}: case {number} ({', '.join(case.kinds)}), "
+                        f"  {'miss' if missed else 'slow'}: case {number} "
+                        f"({', '.join(case.kinds)}), "
                         f"seed {seed}, {frames:,} frames: {result['shortfall']:.1%} "
                         f"(± {result['noise']:.1%}) short of {case.optimum.mean_return:.3g}, "
                         f"{result['extra_steps']:+.0%} steps",

@@ -49,6 +49,8 @@ from gndsl_compiler.targets.haigo import CandidateSpace
 
 HORIZON = 1.7
 """The controller's horizon, over the steps that a goal usually takes: some take longer."""
+DECOUPLED_HORIZON = 50
+"""Over a longer one, a single dimension's choice is lost in the network's noise."""
 ACTION_MEMORY = 100_000
 """A table forgets old tries of an action only slowly, since the world does not change."""
 OPTION_MEMORY = 100
@@ -158,8 +160,8 @@ class Assembly:
             return layouts.keys(self._task, shown)
         if "own_frame" not in self._parts:
             return layouts.world_frame(self._task, shown)
-        edges, related = "edges" in self._parts, "relations" in self._parts
-        return layouts.own_frame(self._task, shown, self._settings.view, edges, related)
+        extras = (part in self._parts for part in ("edges", "relations", "margins"))
+        return layouts.own_frame(self._task, shown, self._settings.view, *extras)
 
     def _action_values(
         self,
@@ -190,7 +192,10 @@ class Assembly:
         return SequenceTrainer(memory, experience, teach, rewarding)
 
     def _discount(self) -> float:
-        return self._settings.discount or 1 - 1 / (HORIZON * self._task.interface.reach)
+        horizon = HORIZON * self._task.interface.reach
+        if self._task.actions.factored:
+            horizon = min(horizon, DECOUPLED_HORIZON)
+        return self._settings.discount or 1 - 1 / horizon
 
     def _low_level(self) -> Controller | RecurrentController:
         if "memory" not in self._parts:
@@ -275,6 +280,7 @@ class Assembly:
             pursued=0.5 if every_goal else 1,
             hindsight=settings.hindsight,
             ends=None if "near_hindsight" in parts else log.ends,
+            n_step=settings.n_step,
         )
         delays, by_option = "penalties_as_delays" in parts, self._kind.target == "daqn"
         controller = policy.controller

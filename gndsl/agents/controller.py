@@ -131,9 +131,12 @@ class ControllerTrainer(Trainer):
                 controller.updates += updates
 
     def transitions(self, steps: Relabelled) -> Transitions:
-        before, options, actions, step, points = steps
+        before, options, actions, step, points, skipped = steps
         task, controller = self._task, self.controller
         reward, discount = self._rewards(before, options, step, points)
+        if skipped is not None:
+            waited = np.float32(controller.discount) ** skipped.astype(np.float32)
+            reward, discount = waited * reward, waited * discount
         return Transitions(
             controller.encode(before, options, points),
             actions,

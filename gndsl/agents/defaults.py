@@ -55,8 +55,18 @@ FOR_MEMORY: dict[str, Any] = {
     "action_gap": 0.5,
 }
 
-# Each dimension's choice is a small part of an action's value, and forces are held only briefly.
-FOR_DECOUPLED_ACTIONS: dict[str, Any] = {"persistence": 4, "action_gap": 0.5}
+# Each dimension's choice is a small part of an action's value, and a force tells only some steps
+# later. Bodies fall over, so fewer lanes give more fresh starts.
+FOR_DECOUPLED_ACTIONS: dict[str, Any] = {
+    "lanes": 16,
+    "persistence": 4,
+    "epsilon_max": 0.3,
+    "n_step": 3,
+    "frames_per_update": 32,
+    "learning_rate": 2e-3,
+    "weight_decay": 0.02,
+    "action_gap": 0.5,
+}
 
 # The GNet authors' settings: for their grid, their colour images, and their images with depth.
 PAPER: dict[str, Any] = {

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 Aid = Literal[
     "own_frame",
     "edges",
+    "margins",
     "chances",
     "duelling",
     "foresight",

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from gndsl.agents import defaults
+from gndsl.agents.features.margins import thresholds
 from gndsl.agents.features.scene import AgentFrame
 from gndsl.agents.kinds import AgentKind, find_agent
 from gndsl.agents.parts import AIDS, Aid, Part
@@ -84,6 +85,8 @@ def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
     aids |= {aid for aid in _AMOUNTS if getattr(settings, aid)}
     if task.actions.factored or hidden:  # the same state and action cannot be told again
         aids.discard("revisit_penalty")
+    if not (task.interface.levels and thresholds(task)):
+        aids.discard("margins")
     aids -= {"foresight"} if settings.memory else {"noise", "rewarding_sequences"}
     if settings.reward == "score" and task.plan.continuing:
         raise GndslError(
@@ -123,15 +126,15 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
     found = dict(defaults.FOR_FLAT_AGENTS) if task.plan.target == "qrm" else {}
     if settings.table:
         found |= defaults.FOR_TABLES
-        found["lanes"] = min(found["lanes"], task.interface.lanes)
     elif images:
         found |= defaults.FOR_IMAGES
     elif not (AgentFrame(task).pose or any(array.kind == "grid" for array in arrays)):
         found |= defaults.WITHOUT_POSE
-    if settings.memory:
-        found |= defaults.FOR_MEMORY
     if task.actions.factored:
         found |= defaults.FOR_DECOUPLED_ACTIONS
+    if settings.memory:
+        found |= defaults.FOR_MEMORY
+    found["lanes"] = min(found.get("lanes", math.inf), task.interface.lanes)
     return found
 
 

@@ -32,6 +32,7 @@ class Settings(BaseModel):
     warm_up: int = Field(256, ge=0)
     batch: int = Field(256, ge=1, le=1 << 16)
     frames_per_update: float = Field(64, ge=1)
+    n_step: int = Field(1, ge=1, le=32)
     sequence: int = Field(16, ge=1, le=1024)
     trace: float = Field(0.6, ge=0, le=1)
     hidden: int = Field(128, ge=2, le=4096)

@@ -46,8 +46,8 @@ class Task:
         self.scopes = () if isinstance(plan, Automaton) else plan.flow.scopes
         parts: tuple[Goal | Scope, ...] = (*plan.goals, *self.scopes)
         by_step = plan.rewards.step.value != 0 or any(part.step for part in parts)
-        has_sets = any(feature.type in SETS for feature in self.space)
-        self.mdp = ProductMDP(self.rule, self.stacker, plan.rewards.fail, by_step, has_sets)
+        moving = bool(interface.levels) or any(feature.type in SETS for feature in self.space)
+        self.mdp = ProductMDP(self.rule, self.stacker, plan.rewards.fail, by_step, moving)
         self.progress = ProgressFlags(self.rule)
         prizes = [plan.rewards.end, plan.rewards.fail, *(goal.reward for goal in plan.goals)]
         self.stake = max(map(abs, prizes)) or 1.0

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gndsl.agents.features.block import Block, Columns
+from gndsl.agents.features.margins import Margins
 from gndsl.agents.features.scene import AgentFrame, Scene, Target, Values
 from gndsl.agents.features.vectors import Numbers
 from gndsl.checkpointable import Arrays, Checkpointable
@@ -42,25 +43,28 @@ class Encoder(Checkpointable):
         self._blocks = [block for block in blocks if block.names]
         self.names = [name for block in blocks for name in block.names]
         self.numbers = next((block for block in blocks if isinstance(block, Numbers)), None)
+        self._scaled = [block for block in blocks if isinstance(block, Numbers | Margins)]
+        self._margins = next((block for block in blocks if isinstance(block, Margins)), None)
 
     def __call__(
         self, at: ProductState, target: Target | None = None, progress: Values | None = None
     ) -> Encoded:
         scene, n = Scene(self._frame, self._landmarks, at, target, progress), len(at.rows)
         values = [part for block in self._blocks for part in block(scene)] or [np.zeros((n, 0))]
+        distance = scene.steps_to_target() if self._measures else np.zeros(n, np.float32)
         return Encoded(
             np.ascontiguousarray(np.concatenate(values, axis=1, dtype=np.float32)),
-            scene.steps_to_target() if self._measures else np.zeros(n, np.float32),
+            distance + self._margins.steps(scene) if self._margins else distance,
             self._stacker.split(at.stack) + [plane(scene) for plane in self._planes],
         )
 
     def calibrate(self, sample: ProductState) -> None:
-        if self.numbers:
-            self.numbers.calibrate(Scene(self._frame, self._landmarks, sample, None, None))
+        for block in self._scaled:
+            block.calibrate(Scene(self._frame, self._landmarks, sample, None, None))
 
     def state(self) -> Arrays:
-        return self.numbers.state() if self.numbers else {}
+        return {name: array for block in self._scaled for name, array in block.state().items()}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        if self.numbers:
-            self.numbers.restore(state)
+        for block in self._scaled:
+            block.restore(state)

@@ -9,6 +9,7 @@ from gndsl.agents.features.edges import Edges
 from gndsl.agents.features.encoder import Encoder
 from gndsl.agents.features.grids import FlatGrids
 from gndsl.agents.features.maps import MapView, WholeMap
+from gndsl.agents.features.margins import Margins
 from gndsl.agents.features.scene import AgentFrame
 from gndsl.agents.features.sets import NearestMembers, Roles
 from gndsl.mdp.task import Task
@@ -35,7 +36,9 @@ def _maps(task: Task) -> list[str]:
     return [name for name, array in task.interface.arrays.items() if array.kind == "map"]
 
 
-def own_frame(task: Task, shown: Shown, view: int, edges: bool, related: bool = False) -> Encoder:
+def own_frame(
+    task: Task, shown: Shown, view: int, edges: bool, related: bool = False, margins: bool = False
+) -> Encoder:
     """Positions are offsets from the agent, and a map is seen in squares of radius `view`.
 
     With no target, it also shows what lies around each landmark and how far apart they are.
@@ -58,6 +61,8 @@ def own_frame(task: Task, shown: Shown, view: int, edges: bool, related: bool = 
         blocks.append(Roles(task, columns))
     else:
         blocks += [NearestMembers(task, columns, name) for name in columns.sets]
+    if margins and shown.roles:
+        blocks.append(Margins(task))
     if related:
         blocks += [relations.Heights(task, columns), *[relations.Legs()] * shown.roles]
     if edges and (aimed or shown.gates):

@@ -21,6 +21,8 @@ SHARE = 0.25
 """Of training's frames, for each way of exploring."""
 SETTLED = 0.99
 """Once this share of the actions have been tried, no other policy knows more than the model."""
+UNLIKELY = 0.5
+"""A loss that is likelier than this needs no wariness: validation cannot miss it."""
 NOVELTY_SWEEPS, NOVELTY_DISCOUNT = 12, 0.97
 FRAMES_PER_PLAN, WORK_PER_FRAME = 64, 2000
 
@@ -93,7 +95,7 @@ class CountedModel(Maximiser):
         mdp = self.mdp()
         if not len(self) or (mdp.tries() > 0)[mdp.allowed].mean() < SETTLED:
             return Trust.NONE
-        return Trust.WARY if (mdp.chances()[mdp.to == LOSS] < 1).any() else Trust.EXACT
+        return Trust.WARY if (mdp.chances()[mdp.to == LOSS] < UNLIKELY).any() else Trust.EXACT
 
     def replan(self, behaviour: str, rng: np.random.Generator, horizon: int) -> int:
         """Renews one way of exploring, and says how much work that took."""

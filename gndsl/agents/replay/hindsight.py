@@ -26,6 +26,8 @@ class Relabelled(NamedTuple):
     actions: Ints
     step: Step
     points: Floats | None = None  # [n, 2]; NaN where the option stands
+    skipped: Ints | None = None
+    """The uneventful steps between `before` and the start of `step`, for an n-step return."""
 
 
 class Relabeller:
@@ -38,6 +40,7 @@ class Relabeller:
         pursued: float,
         hindsight: float,
         ends: Ints | None = None,
+        n_step: int = 1,
     ) -> None:
         """A share `pursued` of the steps keep their option, and the rest get any that was next.
 
@@ -45,7 +48,7 @@ class Relabeller:
         `ends`, the time at which each slot's option ended, it is moved to where it stood then.
         """
         self._task, self._replay, self._rng = task, replay, rng
-        self._pursued, self._ends = pursued, ends
+        self._pursued, self._ends, self._n_step = pursued, ends, n_step
         objects = np.array([option.subject is not None for option in task.options])
         self._shares = np.minimum(hindsight * np.where(objects, OBJECT_HINDSIGHT, 1), 1)
         self._vectors = [name for name, a in task.interface.arrays.items() if a.kind == "vector"]
@@ -60,7 +63,7 @@ class Relabeller:
         others = task.options.draw(rng, before.progress)
         options = np.where(rng.random(len(lanes)) < self._pursued, replay.option[slots], others)
 
-        columns = task.options.movable[options]
+        columns, plain = task.options.movable[options], options < task.options.wait
         if task.agent_at and columns.max(initial=-1) >= 0:
             later = times + rng.geometric(2 / max(task.interface.reach, 2), len(lanes))
             if self._ends is not None:
@@ -69,6 +72,7 @@ class Relabeller:
             lost = np.isin(replay.ending[futures], (Ending.FAILED, Ending.TERMINATED))
             wanted = (columns >= 0) & (rng.random(len(lanes)) < self._shares[options])
             wanted &= (later > times) & replay.linked(lanes, times, later) & ~lost
+            plain &= ~wanted
             for option in np.flatnonzero(np.bincount(options[wanted])).tolist():
                 at = np.flatnonzero(wanted & (options == option))
                 self._move(
@@ -76,9 +80,27 @@ class Relabeller:
                 )
 
         # The net judges every step afresh, so guards and rival goals count as they really would.
-        step = task.mdp.advance(before, frames, terminated)
         points = self._points(lanes, times, roaming) if roaming else None
-        return Relabelled(before, options, actions, step, points)
+        if self._n_step == 1:
+            step = task.mdp.advance(before, frames, terminated)
+            return Relabelled(before, options, actions, step, points)
+        skipped = self._uneventful(lanes, times) * plain
+        skipped *= points is None or np.isnan(points[:, 0])
+        last, _, later_frames, terminated = replay.steps(lanes, times + skipped)
+        at = np.flatnonzero(~plain)
+        last.put(at, before.take(at))
+        later_frames.observation[at] = frames.observation[at]
+        later_frames.features[at] = frames.features[at]
+        step = task.mdp.advance(last, later_frames, terminated)
+        return Relabelled(before, options, actions, step, points, skipped)
+
+    def _uneventful(self, lanes: Ints, times: Ints) -> Ints:
+        """For how many steps from each frame the net stood still, with a further step to follow."""
+        replay, later = self._replay, times + np.arange(1, self._n_step)[:, None]
+        slots = replay.slot(lanes, later)
+        still = replay.frames.progress[slots] == replay.frames.progress[replay.slot(lanes, times)]
+        still &= replay.linked(lanes, times, later + 1)
+        return np.asarray(still.cumprod(axis=0).sum(axis=0))
 
     def _move(
         self, option: Option, at: Ints, later: Floats, before: ProductState, after: Frames
