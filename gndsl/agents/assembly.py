@@ -49,6 +49,8 @@ from gndsl_compiler.targets.haigo import CandidateSpace
 
 HORIZON = 1.7
 """The controller's horizon, over the steps that a goal usually takes: some take longer."""
+SEARCHING_HORIZON = 40
+"""The least in a partial view, where a goal must first be found."""
 DECOUPLED_HORIZON = 50
 """Over a longer one, a single dimension's choice is lost in the network's noise."""
 ACTION_MEMORY = 100_000
@@ -193,6 +195,8 @@ class Assembly:
 
     def _discount(self) -> float:
         horizon = HORIZON * self._task.interface.reach
+        if self._task.interface.needs_memory:
+            horizon = max(horizon, SEARCHING_HORIZON)
         if self._task.actions.factored:
             horizon = min(horizon, DECOUPLED_HORIZON)
         return self._settings.discount or 1 - 1 / horizon

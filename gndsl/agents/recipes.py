@@ -109,7 +109,9 @@ def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
         countable = given.table is not False and not task.stacker.has_images
         countable &= not (task.actions.factored or hidden)
         parts += ["counted_model"] if countable else []
-        parts += [] if table else ["product_values"]
+        # With no memory of their own, they could only help with what is paid on the way.
+        futile = task.interface.needs_memory and task.pays_only_at_the_end
+        parts += [] if table or futile else ["product_values"]
     solid = any(option.subject or option.axes > 2 for option in task.options)
     parts += ["relations"] if solid and task.agent_at and "own_frame" in aids and not table else []
     parts += [aid for aid in AIDS if aid in aids]

@@ -27,6 +27,11 @@ SHOWN = {
         spaces.Box(0, 255, (16, 16, 3), np.uint8),
         lambda cue: np.tile(np.uint8([200 * cue, 200 - 200 * cue, 90]), (16, 16, 1)),
     ),
+    "grid": (spaces.MultiDiscrete(np.full((4, 4), 3)), lambda cue: np.eye(4, k=cue, dtype=int)),
+    "large grid": (
+        spaces.MultiDiscrete(np.full((24, 24), 8)),
+        lambda cue: 7 * np.eye(24, k=9 * cue, dtype=int),
+    ),
 }
 
 
@@ -77,7 +82,7 @@ def success(env, kind, folder, frames, **settings):
     run = gndsl.train(
         gndsl.loads(SPEC), lambda: env(kind), settings=QUICK | settings, frames=frames, out=folder
     )
-    assert kind in {array.kind for array in run.folder.manifest.interface.arrays.values()}
+    assert kind.split()[-1] in {array.kind for array in run.folder.manifest.interface.arrays.values()}
     return run.evaluate(episodes=30).success
 
 

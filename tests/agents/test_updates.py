@@ -10,7 +10,7 @@ import gndsl
 from gndsl.agents.features.encoder import Encoded
 from gndsl.agents.values.device import torch_setup
 from gndsl.agents.values.fitted import Design, FittedNetwork
-from gndsl.agents.values.modules import Duelling, Grid, Plain, Residual, Strided
+from gndsl.agents.values.modules import Duelling, Grid, Plain, Pyramid, Residual, Strided
 
 BATCH, OUTPUTS, BETA2 = 6, 3, 0.99
 # input -> (the setting `network`, the stack's shape, the module that reads it)
@@ -19,6 +19,7 @@ INPUTS = {
     "strided": ("strided", (2, 20, 25, 3), Strided),
     "residual": ("residual", (2, 16, 16, 3), Residual),
     "grid": ("strided", (1, 5, 6, 4), Grid),
+    "large grid": ("strided", (12, 11, 4), Pyramid),
 }
 
 

@@ -18,7 +18,7 @@ from gndsl.mdp.task import Task
 class Encoded(NamedTuple):
     inputs: NDArray[np.float32]  # [n, width]
     distance: NDArray[np.float32]  # [n] steps to the target if nothing is in the way, or 0
-    images: list[Values]  # each [n, stacked frames, height, width, channels]
+    images: list[Values]  # each [n, stacked frames, height, width, channels]; a grid has no stack
 
     def part(self, rows: slice) -> "Encoded":
         return Encoded(self.inputs[rows], self.distance[rows], [i[rows] for i in self.images])

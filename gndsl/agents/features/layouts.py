@@ -7,7 +7,7 @@ from gndsl.agents.features import positions, relations, vectors
 from gndsl.agents.features.block import Block, Columns
 from gndsl.agents.features.edges import Edges
 from gndsl.agents.features.encoder import Encoder
-from gndsl.agents.features.grids import FlatGrids
+from gndsl.agents.features.grids import FlatGrids, large_grids
 from gndsl.agents.features.maps import MapView, WholeMap
 from gndsl.agents.features.margins import Margins
 from gndsl.agents.features.scene import AgentFrame
@@ -77,7 +77,9 @@ def own_frame(
     elif 1 < landmarks <= positions.MOST_LANDMARKS_COMPARED:
         blocks.append(positions.Distances(columns))
         blocks += [MapView(interface, name, 1, "landmarks", landmarks) for name in maps]
-    return Encoder(task, columns, [*blocks, *shown.progress], measures=aimed and placed)
+    return Encoder(
+        task, columns, [*blocks, *shown.progress], large_grids(interface), measures=aimed and placed
+    )
 
 
 def world_frame(task: Task, shown: Shown) -> Encoder:
@@ -96,7 +98,7 @@ def world_frame(task: Task, shown: Shown) -> Encoder:
         blocks.append(vectors.Skill(shown.skills))
         blocks += [] if interface.partial else [positions.WorldTarget(interface)]
     planes = [WholeMap(interface, name) for name in _maps(task)]
-    return Encoder(task, columns, [*blocks, *shown.progress], planes)
+    return Encoder(task, columns, [*blocks, *shown.progress], [*planes, *large_grids(interface)])
 
 
 def keys(task: Task, shown: Shown) -> Encoder:

@@ -76,10 +76,28 @@ class Grid(nn.Module):
         return seen
 
 
+class Pyramid(nn.Module):
+    """For a large grid: each cell's planes are mixed, and then halved until few cells are left."""
+
+    def __init__(self, height: int, width: int, planes: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = [nn.Conv2d(planes, 16, 1), nn.ReLU()]
+        while height * width > 64:
+            layers += [nn.Conv2d(16, 16, 3, stride=2, padding=1), nn.ReLU()]
+            height, width = (height + 1) // 2, (width + 1) // 2
+        self.layers = nn.Sequential(*layers, nn.Flatten())
+
+    def forward(self, grid: Tensor) -> Tensor:
+        seen: Tensor = self.layers(grid.permute(0, 3, 1, 2).float())
+        return seen
+
+
 def _image_encoder(shape: Sequence[int], settings: Settings) -> tuple[nn.Module, int]:
     """The network for a frame stack, and how many numbers it gives. Only a map's has one frame."""
     encoder: nn.Module
-    if shape[0] == 1:
+    if len(shape) == 3:
+        encoder = Pyramid(*shape)
+    elif shape[0] == 1:
         encoder = Grid(shape[3], padding=int(min(shape[1:3]) < 4))
     else:
         encoder = {"strided": Strided, "residual": Residual}[settings.network](shape[0], shape[3])
