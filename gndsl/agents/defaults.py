@@ -43,7 +43,7 @@ FOR_PRODUCT_VALUES: dict[str, Any] = {
 # Nothing says how such a world's actions move the agent, so it explores more before it learns.
 WITHOUT_POSE: dict[str, Any] = {"warm_up": 2048, "persistence": 50}
 
-# A sequence's frames are alike, so a batch has more of them.
+# A sequence's frames are alike, so a batch has more of them. Noise does most of the exploring.
 FOR_MEMORY: dict[str, Any] = {
     "batch": 512,
     "frames_per_update": 128,
@@ -53,6 +53,8 @@ FOR_MEMORY: dict[str, Any] = {
     "weight_decay": 0.05,
     "sprint": 0,
     "action_gap": 0.5,
+    "epsilon_max": 0.12,
+    "epsilon_min": 0.02,
 }
 
 # Each dimension's choice is a small part of an action's value, and a force tells only some steps
