@@ -12,6 +12,8 @@ class AgentKind(NamedTuple):
     """Whether it sees the goal space, beyond the positions in it."""
     filtered: bool = False
     """Whether a critic filters its candidates."""
+    plans: bool = False
+    """Whether it learns skills apart from any flow, and plans each net over them."""
 
 
 AGENTS = {
@@ -21,6 +23,7 @@ AGENTS = {
     "qrm": AgentKind("qrm", augmented=False),
     "haigo": AgentKind("haigo", filtered=True),
     "hdqn": AgentKind("haigo"),
+    "skills": AgentKind("gnet", plans=True),
 }
 
 

@@ -8,12 +8,14 @@ from typing import Any, Literal
 import click
 
 from gndsl.cli.env_options import env_options
+from gndsl.cli.spec_options import chosen_net, spec_options
 from gndsl.startup import lasting_imports
 from gndsl_compiler.errors import GndslError
 
 
 @click.command("eval", context_settings={"show_default": True})
 @click.argument("run", type=click.Path(path_type=Path))
+@spec_options
 @env_options
 @click.option("--episodes", type=click.IntRange(1), default=1000, help="How many to play.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The first episode's seed.")
@@ -23,6 +25,8 @@ from gndsl_compiler.errors import GndslError
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(
     run: Path,
+    spec: Path | None,
+    formula: str | None,
     env: str | None,
     env_args: dict[str, Any],
     labeller: str | None,
@@ -34,15 +38,17 @@ def command(
     as_json: bool,
 ) -> None:
     """Score the agent in RUN on seeds that training never used."""
+    net = chosen_net(spec, formula)
     with lasting_imports():
         from gndsl.training.diagnosis import tell_endings
         from gndsl.training.run import Run
 
     opened = Run(run)
-    continuing = opened.folder.plan.continuing
+    plan = net or opened.folder.plan
+    continuing = plan.continuing
     if continuing and min_success:
         raise GndslError(
-            f"{opened.folder.plan.name} has no `end`, so it has no success for --min-success to "
+            f"{plan.name} has no `end`, so it has no success for --min-success to "
             "judge. Read `return` from --json."
         )
     with redirect_stdout(sys.stderr):  # what an environment prints is not part of the result
@@ -54,6 +60,7 @@ def command(
             seed=seed,
             weights=weights,
             greedy=greedy,
+            net=net,
         )
     if as_json:
         click.echo(result.model_dump_json())

@@ -7,6 +7,7 @@ import click
 
 from gndsl.cli.env_options import env_options
 from gndsl.cli.output import OUTPUT_PATH, write_output
+from gndsl.cli.spec_options import chosen_net, spec_options
 from gndsl.cli.terminal import one_line
 from gndsl.startup import lasting_imports
 
@@ -14,12 +15,15 @@ from gndsl.startup import lasting_imports
 @click.command("play", context_settings={"show_default": True})
 @click.argument("run", type=click.Path(path_type=Path))
 @click.option("-o", "--output", type=OUTPUT_PATH, required=True, help="The GIF to write.")
+@spec_options
 @env_options
 @click.option("--seed", type=click.IntRange(0), default=0, help="The episode's seed.")
 @click.option("--weights", type=click.Choice(["best", "last"]), default="best")
 def command(
     run: Path,
     output: Path,
+    spec: Path | None,
+    formula: str | None,
     env: str | None,
     env_args: dict[str, Any],
     labeller: str | None,
@@ -29,12 +33,15 @@ def command(
     """Film one episode of the agent in RUN, beside its net with the next goals lit."""
     if output.suffix.lower() != ".gif":
         raise click.BadParameter("the name must end in .gif", param_hint="-o")
+    net = chosen_net(spec, formula)
     with lasting_imports():
         from gndsl.training.playback import play
         from gndsl.training.run import Run
 
     opened = Run(run)
-    playback = play(opened, opened.source(env, env_args, labeller), seed, weights)
-    write_output(playback.gif, output, inputs=opened.folder.own_files())
+    playback = play(opened, opened.source(env, env_args, labeller), seed, weights, net)
+    write_output(
+        playback.gif, output, inputs=[*opened.folder.own_files(), *([spec] if spec else [])]
+    )
     news = f"Wrote {output}. The episode {playback.ending} at step {playback.steps}."
     click.echo(one_line(news), err=True)

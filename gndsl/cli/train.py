@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-import gndsl
 from gndsl.cli.terminal import command_line, one_line
 from gndsl.cli.training_options import read_settings, training_options
 from gndsl.startup import lasting_imports
+from gndsl.training.specs import as_net
 
 if TYPE_CHECKING:
     from gndsl.training.run import Run
@@ -34,7 +34,7 @@ STOPS = {
     "start_from",
     metavar="RUN",
     type=click.Path(path_type=Path),
-    help="Start from this run's low-level policy.",
+    help="Start from this run's low-level policy, or fine-tune its skills.",
 )
 @click.option("--resume", is_flag=True, help="Go on with the run in --out, or given as SPEC.")
 def command(spec: Path, **options: Any) -> None:
@@ -53,7 +53,7 @@ def command(spec: Path, **options: Any) -> None:
             f"{one_line(str(spec))} is a folder. Name a spec, or add --resume to go on with a run."
         )
     else:
-        net = gndsl.load(spec)
+        net = as_net(spec, needs_flow=options["agent"] != "skills")
     for name in ("agent", "obs", "seed"):
         # Only what the user has typed can contradict a run that is resumed.
         if click.get_current_context().get_parameter_source(name) is ParameterSource.DEFAULT:
@@ -76,7 +76,7 @@ def _summary(run: "Run") -> str:
     from gndsl.agents.naming import behaviour_of, name_learner
     from gndsl.training.diagnosis import tell_endings
 
-    status, plan = run.status, run.folder.plan
+    status, plan, practises = run.status, run.folder.trained_plan, run.folder.practises
     assert status and status.stop
     lines = [
         f"Trained {plan.name} for {status.frames:,} frames in {status.seconds:.1f} s; "
@@ -84,23 +84,25 @@ def _summary(run: "Run") -> str:
     ]
     if best := status.best:
         result = f"return {best.mean_return:.4g}"
-        if not plan.continuing:
+        if practises or not plan.continuing:
             result = f"success {best.success:.1%}, score {best.score:.3f}, {result}"
         lines.append(
-            f"Best, at {status.best_frames:,} frames, on {best.episodes} validation episodes: "
-            f"{result}, {best.steps:.1f} steps."
-            + f" The time ran out, and {best.abandoned} were cut short."
-            * bool(best.abandoned)
+            f"Best, at {status.best_frames:,} frames, on {best.episodes} validation episodes"
+            + " of random nets" * practises
+            + f": {result}, {best.steps:.1f} steps."
+            + f" The time ran out, and {best.abandoned} were cut short." * bool(best.abandoned)
         )
     manifest = run.folder.manifest
     with run.folder.weights("best") as weights:
         learner = name_learner(manifest.agent, manifest.parts, behaviour_of(weights))
     lines.append(f"The learner is {learner}.")
-    lines.append(
-        f"Of {status.episodes:,} training episodes, {tell_endings(status.diagnosis.endings)}."
-    )
+    if not practises:  # whose episodes neither succeed nor fail
+        endings = tell_endings(status.diagnosis.endings)
+        lines.append(f"Of {status.episodes:,} training episodes, {endings}.")
     lines += status.diagnosis.problems(plan)
     purpose, command = "score it on unseen episodes", command_line("eval", run.path, *_again(run))
+    if practises:
+        purpose, command = "carry out a spec, or a formula with --ltl", f"{command} --spec SPEC"
     if status.stop == "interrupt":
         purpose, command = "go on", command_line("train", run.path, "--resume", *_again(run))
     lines += [f"Saved in {run.path}. To {purpose}, run:", "", f"    {command}"]

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, Literal, Self, cast, get_args
 from filelock import FileLock, Timeout
 
 from gndsl.agents.base import Policy
+from gndsl.agents.kinds import AGENTS
 from gndsl.agents.recipes import Recipe
 from gndsl.checkpointable import Arrays
 from gndsl.files import replace_file, sweep
@@ -34,11 +36,13 @@ from gndsl_compiler.targets.gnet import GNetPlan
 from gndsl_compiler.targets.haigo import CandidateSpace
 
 MANIFEST, PLAN, METRICS = "run.json", "plan.json", "metrics.csv"
-CHECKPOINT = "checkpoint.safetensors"
+CHECKPOINT, SKILLS = "checkpoint.safetensors", "skills.json"
 
 Weights = Literal["best", "last"]
 AgentPlan = GNetPlan | CandidateSpace | Automaton
 """A compiled spec, in whichever target an agent learns from."""
+
+log = logging.getLogger("gndsl")
 
 
 def is_run(path: Path) -> bool:
@@ -66,16 +70,26 @@ def _not_a_run(path: Path) -> str:
 
 
 class RunFolder:
-    def __init__(self, path: Path, manifest: Manifest, plan: AgentPlan) -> None:
+    def __init__(
+        self, path: Path, manifest: Manifest, plan: AgentPlan, skills: GNetPlan | None = None
+    ) -> None:
         self.path, self.manifest, self.plan = path, manifest, plan
+        self.skills = skills
+        """For an agent that plans, the net in which its skills were learned."""
 
     @classmethod
     def create(
-        cls, path: Path | None, manifest: Manifest, plan: AgentPlan, copies: Mapping[Path, bytes]
+        cls,
+        path: Path | None,
+        manifest: Manifest,
+        plan: AgentPlan,
+        copies: Mapping[Path, bytes],
+        skills: GNetPlan | None = None,
     ) -> Self:
         """With no path, takes the first free `runs/NAME-N`."""
         files = {**copies, Path(PLAN): plan.to_json().encode()}
-        folder = cls(_claim(path, plan.name), manifest, plan)
+        files |= {Path(SKILLS): skills.to_json().encode()} if skills else {}
+        folder = cls(_claim(path, plan.name), manifest, plan, skills)
         for name, data in files.items():
             with writing(file := folder.path / name):
                 file.parent.mkdir(parents=True, exist_ok=True)
@@ -100,7 +114,26 @@ class RunFolder:
             if (target := json.loads(text)["target"]) not in TARGETS:
                 raise ValueError(f"there is no target {target!r}")
             plan = model_class(target).model_validate_json(text)
-        return cls(path, manifest, cast(AgentPlan, plan))
+        skills = None
+        if manifest.agent in AGENTS and AGENTS[manifest.agent].plans:
+            with reading(path / SKILLS) as file:
+                skills = GNetPlan.model_validate_json(file.read_text("utf-8-sig"))
+        return cls(path, manifest, cast(AgentPlan, plan), skills)
+
+    @property
+    def home_plan(self) -> AgentPlan:
+        """The one whose rows the agent reads."""
+        return self.skills or self.plan
+
+    @property
+    def practises(self) -> bool:
+        """Whether training learns skills, and pursues no net."""
+        return self.skills is not None and self.manifest.started_from is None
+
+    @property
+    def trained_plan(self) -> AgentPlan:
+        """The one whose goals training pursued, and reports on."""
+        return self.home_plan if self.practises else self.plan
 
     @property
     def spec(self) -> Path:
@@ -108,7 +141,7 @@ class RunFolder:
 
     def own_files(self) -> list[Path]:
         """Those that using the run reads."""
-        patterns = (MANIFEST, PLAN, METRICS, "*.safetensors", "spec/**/*", "data/*")
+        patterns = (MANIFEST, PLAN, SKILLS, METRICS, "*.safetensors", "spec/**/*", "data/*")
         return [file for one in patterns for file in self.path.glob(one) if file.is_file()]
 
     @contextmanager
@@ -153,12 +186,14 @@ class RunFolder:
 
     def load_policy(self, task: Task, lanes: int, which: Weights, greedy: bool = False) -> Policy:
         # Agents need torch, which takes longer to import than a report takes to write.
-        from gndsl.agents.assembly import Assembly
+        from gndsl.agents.builders import builder, doubts
 
         # The machine that trained it may have had a GPU that this one lacks.
-        policy = Assembly(self.recipe("cpu"), task, lanes).actor(greedy)
+        policy = builder(self.recipe("cpu"), task, lanes).actor(greedy)
         with self.weights(which) as weights:
             policy.load_weights(weights)
+        for doubt in doubts(policy):
+            log.warning("%s", doubt)
         return policy
 
     def save_metrics(self, rows: Sequence[Mapping[str, float]]) -> None:

@@ -9,6 +9,7 @@ from gndsl.mdp.product import Ending, ProductState
 from gndsl.runs.contradictions import check_labeller
 from gndsl.runs.folder import Weights
 from gndsl.training.run import Run
+from gndsl.training.specs import Spec
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.registry import Source
 from gndsl.worlds.world import Packer, Probe
@@ -21,7 +22,13 @@ class Agent:
     """Call `start` with the result of `env.reset`, then `step` with that of each `env.step`."""
 
     def __init__(
-        self, run: Run, env: Env, labeller: str | Labeller | None, weights: Weights, greedy: bool
+        self,
+        run: Run,
+        env: Env,
+        labeller: str | Labeller | None,
+        weights: Weights,
+        greedy: bool,
+        net: Spec | None = None,
     ) -> None:
         self._run, labeller = run, run.labeller(labeller)
         obs, trained = run.folder.manifest.obs, run.folder.manifest.interface
@@ -33,7 +40,7 @@ class Agent:
             "actions": tuple(adapter.action_names()),
             "dimensions": adapter.actions.dimensions,
         }
-        self._task = run.task_in(trained.model_copy(update=found))
+        self._task = run.task_in(trained.model_copy(update=found), net)
         self._policy = run.folder.load_policy(self._task, 1, weights, greedy)
         adapter.offer_as(self._task.interface)
         self._probe = Probe(adapter, self._task.plan.space)
@@ -90,9 +97,11 @@ def load_agent(
     labeller: str | Labeller | None = None,
     weights: Weights = "best",
     greedy: bool = False,
+    net: Spec | None = None,
 ) -> Agent:
     """The agent of a run folder, ready to act in `env`.
 
     A `greedy` one acts by its weights alone, with no revisit penalty and no detours.
+    `net`, a net or a spec's path, is carried out in place of the run's own.
     """
-    return Agent(run if isinstance(run, Run) else Run(run), env, labeller, weights, greedy)
+    return Agent(run if isinstance(run, Run) else Run(run), env, labeller, weights, greedy, net)

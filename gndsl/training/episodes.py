@@ -1,6 +1,6 @@
 """Runs a policy in a world. Training and evaluation both step through this."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Literal, NamedTuple, Protocol
 
@@ -56,6 +56,7 @@ class Episodes:
 
     With `patience`, it abandons most episodes that make no progress for that many times the
     world's `reach`, as `Patience` describes. A net that may call for waiting is never cut short.
+    Otherwise `spent` may say which lanes to abandon.
 
     A `watch` needs a world that has `SOLVED` after the features of the goal space.
     """
@@ -68,7 +69,9 @@ class Episodes:
         seeds: Iterable[int],
         patience: int = 0,
         watch: Observer | None = None,
+        spent: Callable[[Ints, Step], Bools] | None = None,
     ) -> None:
+        self._spent = spent
         self._watch, self._width = watch, task.rule.layout.width
         self._world, self._mdp, self._policy = world, task.mdp, policy
         self._seeds = iter(seeds)
@@ -163,6 +166,8 @@ class Episodes:
         """Ends, as if by a time-out, the episodes that are not worth more frames. Says which."""
         if self._patience and not self._giving_up:
             cut = self._patience.spent(lanes, before, step)
+        elif self._spent and not self._giving_up:
+            cut = self._spent(lanes, step)
         else:
             cut = np.full(len(lanes), self._giving_up)
         if cut.any():

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
+from gndsl.agents.builders import spent_test
 from gndsl.checkpointable import Arrays, Checkpointable, json_array, keyed
 from gndsl.mdp.task import Task
 from gndsl.runs.contradictions import MAY_CHANGE
@@ -26,7 +27,7 @@ from gndsl.training.events import EventLog
 from gndsl.training.seeds import training_seeds
 from gndsl.training.signals import AbandonedError, StopRequests
 from gndsl.training.status import Status, Stop
-from gndsl.training.validation import Validator
+from gndsl.training.validators import validator_of
 from gndsl.worlds.clock import ClockedWorld, clock_of
 from gndsl.worlds.opening import open_world
 from gndsl.worlds.registry import Source
@@ -68,8 +69,7 @@ class Training(Checkpointable):
         if self._clock:
             self._world = ClockedWorld(self._world, self._clock, scouts=True)
             self._spare_world = ClockedWorld(self._spare_world, self._clock, scouts=False)
-        policy = Assembly(folder.recipe(), task, self._world.size).actor()
-        self._validator = Validator(self._spare_world, task, policy)
+        self._validator = validator_of(folder, task, self._spare_world)
         self._watch, self._events = Watch(task, self._world.size), EventLog(folder.path)
         self._metrics: list[dict[str, float]] = []
         self._frames = self._episodes = self._seeds_used = 0
@@ -165,7 +165,13 @@ class Training(Checkpointable):
         if self._task.interface.costs.slow:
             self._announce(None)  # the lanes may be long in starting
         runner = Episodes(
-            self._world, self._task, self._learner, self._seeds(), patience, self._watch
+            self._world,
+            self._task,
+            self._learner,
+            self._seeds(),
+            patience,
+            self._watch,
+            spent_test(self._learner),
         )
         runner.frames, runner.seen = self._frames, self._seen
         self._began = time.perf_counter()
@@ -208,7 +214,8 @@ class Training(Checkpointable):
             result = self._validator.check(self._frames, self._learner, left, closing)
         if result is None:
             return
-        self._watch.review(result, self._validator.best)
+        if not self._folder.practises:  # whose validation has other goals
+            self._watch.review(result, self._validator.best)
         self._seen |= np.array(result.seen, bool)
         if self._checked == self._frames:
             self._metrics.pop()

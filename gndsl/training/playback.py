@@ -56,21 +56,25 @@ class Playback(NamedTuple):
 Shot = tuple[Moment, Image.Image | None]
 
 
-def play(run: Run, source: Source, seed: int = 0, weights: Weights = "best") -> Playback:
-    """The episode that evaluation plays for `seed`."""
+def play(
+    run: Run, source: Source, seed: int = 0, weights: Weights = "best", net: GoalNet | None = None
+) -> Playback:
+    """The episode that evaluation plays for `seed`, of `net` or else of the run's own."""
     evaluation_seeds(seed, 1)
-    net = load_net(run.folder.spec)
-    if [goal.name for goal in net.goals] != [goal.name for goal in run.folder.plan.goals]:
+    drawn = net or load_net(run.folder.spec)
+    if not net and [goal.name for goal in drawn.goals] != [
+        one.name for one in run.folder.plan.goals
+    ]:
         raise GndslError(f"{run.folder.spec} has changed since it was trained.")
     threads = run.folder.manifest.settings.threads
     with run.placing_errors(), torch_setup(threads), keeping_generators():
-        task = run.task_from(source)
+        task = run.task_from(source, net)
         policy = run.folder.load_policy(task, 1, weights)
         seed_generators(seed)
         with closing(_make_drawing(source)) as adapter:
             shots = _shoot(adapter, _episode(adapter, task, policy, seed))
     last, _ = shots[-1]
-    return Playback(_gif(net, shots), last.steps, _told(last.ending))
+    return Playback(_gif(drawn, shots), last.steps, _told(last.ending))
 
 
 def _make_drawing(source: Source) -> Adapter:

@@ -1,5 +1,6 @@
 """Uses a run folder."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -8,11 +9,13 @@ from typing import Any
 
 from gndsl.agents.values.device import torch_setup
 from gndsl.mdp.task import Task
+from gndsl.mdp.translation import Translated
 from gndsl.runs.contradictions import check_labeller
 from gndsl.runs.copies import data_copy
-from gndsl.runs.folder import RunFolder, Weights
+from gndsl.runs.folder import AgentPlan, RunFolder, Weights
 from gndsl.training import evaluation
 from gndsl.training.seeds import evaluation_seeds
+from gndsl.training.specs import Spec, as_net, has_flow
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import LabellingError, placed_in
@@ -21,7 +24,12 @@ from gndsl.worlds.opening import open_world
 from gndsl.worlds.registry import Source, same_env, with_stored
 from gndsl.worlds.survey import survey
 from gndsl_compiler.errors import GndslError
+from gndsl_compiler.model import GoalNet
 from gndsl_compiler.model.load import check_file
+from gndsl_compiler.targets import gnet
+from gndsl_compiler.targets.gnet import GNetPlan
+
+log = logging.getLogger("gndsl")
 
 
 class Run:
@@ -54,27 +62,29 @@ class Run:
         seed: int = 0,
         weights: Weights = "best",
         greedy: bool = False,
+        net: Spec | None = None,
     ) -> evaluation.Evaluation:
         """Play one episode for each seed from `seed` on. Training never uses these seeds.
 
         A `greedy` agent acts by its weights alone, with no revisit penalty and no detours.
+        `net`, a net or a spec's path, is carried out in place of the run's own.
         """
         seeds = evaluation_seeds(seed, episodes)
         source = self.source(env, env_args or {}, labeller)
         with self.placing_errors(), torch_setup(self.folder.manifest.settings.threads):
-            task = self.task_from(source)
+            task = self.task_from(source, net)
             with closing(open_world(source, task.plan.space, task.interface)) as world:
                 policy = self.folder.load_policy(task, world.size, weights, greedy)
                 return evaluation.evaluate(world, task, policy, seeds)
 
-    def task_from(self, source: Source) -> Task:
+    def task_from(self, source: Source, net: Spec | None = None) -> Task:
         manifest = self.folder.manifest
         trained, same = manifest.interface, self._is_trained_on(source)
-        found = survey(source, self.folder.plan, isolated=same and trained.isolated)
+        found = survey(source, self.folder.home_plan, isolated=same and trained.isolated)
         if same and found.clock == "unknown" and trained.time_limit:
             # Training saw far more episodes than a survey does.
             found = found.model_copy(update=trained.model_dump(include={"time_limit", "clock"}))
-        task = self.task_in(found)
+        task = self.task_in(found, net)
         check_labeller(self.folder, source.labeller)
         return task
 
@@ -87,8 +97,32 @@ class Run:
         stored = manifest.env, repr(manifest.env_args)
         return manifest.env is None or (source.env, repr(source.args)) == stored
 
-    def task_in(self, found: Interface) -> Task:
-        """The run's task in a world that may differ from the one it was trained in."""
+    def task_in(self, found: Interface, net: Spec | None = None) -> Task:
+        """The run's task, or that of `net`, in a world that may differ from the run's."""
+        folder, home = self.folder, self.home_in(found)
+        if net is None and not has_flow(folder.plan):
+            raise GndslError(
+                f"{self.path} was trained from a spec with no flow. Say what to carry out, with "
+                "--spec, --ltl or net=."
+            )
+        plan = folder.plan if net is None else self._plan_of(as_net(net))
+        if folder.skills is None and plan == folder.plan:
+            return home
+        assert isinstance(plan, GNetPlan)
+        return Translated(plan, home)
+
+    def _plan_of(self, net: GoalNet) -> AgentPlan:
+        own = self.folder.plan.env
+        if net.env and net.env != own:
+            log.warning(
+                "The `env` line of %s is not used: the agent acts in the run's environment, unless "
+                "it is given another.",
+                net.name,
+            )
+        return gnet.build(net).model_copy(update={"env": own})
+
+    def home_in(self, found: Interface) -> Task:
+        """The task whose rows the agent reads."""
         trained, recipe = self.folder.manifest.interface, self.folder.recipe()
         # Only the agent's own view of a map is the same at every size.
         resized = "own_frame" not in recipe.parts and found.arrays != trained.arrays
@@ -108,7 +142,7 @@ class Run:
         }
         if all(found.always_offered):  # as under any wrapper, which hides what is idle
             learned["always_offered"] = trained.always_offered
-        return Task(self.folder.plan, recipe.as_played(found).model_copy(update=learned))
+        return Task(self.folder.home_plan, recipe.as_played(found).model_copy(update=learned))
 
     def labeller(self, given: str | Labeller | None) -> str | Labeller | None:
         """A run names its labeller, but only the user may ask for code to be imported."""

@@ -5,16 +5,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from gndsl.agents.assembly import Assembly
 from gndsl.agents.base import Learner
-from gndsl.agents.kinds import find_agent
+from gndsl.agents.builders import builder
+from gndsl.agents.kinds import AgentKind, find_agent
 from gndsl.agents.outgrowing import OutgrownError
 from gndsl.agents.recipes import Recipe, choose_recipe
 from gndsl.agents.settings import Settings, make_settings
+from gndsl.agents.skills.recipe import fine_tuning_recipe, skills_recipe
+from gndsl.agents.skills.vocabulary import practice_plan
 from gndsl.agents.transfer import transfer
 from gndsl.agents.values.device import choose_device, torch_setup
 from gndsl.files import path_text
 from gndsl.mdp.task import Task
+from gndsl.mdp.translation import Translated
 from gndsl.runs import contradictions
 from gndsl.runs.copies import data_copy, data_digests, data_files, spec_copies
 from gndsl.runs.fingerprints import code_of, name_of
@@ -23,15 +26,18 @@ from gndsl.runs.manifest import Manifest, check_arguments, recipe_fields, storab
 from gndsl.training.loop import Training
 from gndsl.training.run import Run
 from gndsl.training.signals import StopRequests
+from gndsl.training.specs import Spec, as_net, has_flow
 from gndsl.training.status import Status
 from gndsl.worlds.adapter import Env, Labeller
 from gndsl.worlds.facts import placed_in
+from gndsl.worlds.interface import Interface
 from gndsl.worlds.observation import Obs
 from gndsl.worlds.registry import Source, find_labeller
 from gndsl.worlds.survey import survey
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.model import GoalNet, load_net
+from gndsl_compiler.model import GoalNet
 from gndsl_compiler.targets import compile_net
+from gndsl_compiler.targets.gnet import GNetPlan
 
 Report = Callable[[Status], None]
 
@@ -47,7 +53,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def train(
-    net: GoalNet | str | os.PathLike[str] | None,
+    net: Spec | None,
     env: str | Callable[..., Env] | None = None,
     *,
     env_args: Mapping[str, Any] | None = None,
@@ -69,15 +75,17 @@ def train(
     With neither `frames` nor `seconds`, training stops when validation stops improving.
     With `resume`, a run that `out` already holds goes on, and `net` may be None.
     `obs`, `agent` and `seed` default to that run's, or else to "state", "gnet" and 0.
+    A `skills` run that is given as `start_from` is fine-tuned on `net`.
     """
-    if not (net is None or isinstance(net, GoalNet)):
-        net = load_net(Path(net))
+    net = None if net is None else as_net(net, needs_flow=agent != "skills")
     settings = make_settings(settings)
     origin = None if start_from is None else Path(start_from)
     given: dict[str, Any] = {"agent": agent, "obs": obs, "seed": seed}
     given["started_from"] = origin and path_text(origin)
     given = {name: value for name, value in given.items() if value is not None}
     choices = _USUAL | given
+    if agent is None and origin and is_run(origin) and RunFolder.open(origin).skills:
+        choices["agent"] = "skills"
     kind = find_agent(choices["agent"])
     choose_device(settings.device, has_images=False)
     check_arguments(choices["obs"], choices["seed"], frames, seconds)
@@ -100,25 +108,57 @@ def train(
     if path:
         check_free(path)
 
-    known = RunFolder.open(origin).manifest.interface if origin else None
+    old = Run(origin) if origin else None
+    known = old.folder.manifest.interface if old else None
     source = Source.of(net, env, env_args, labeller).seen_as(choices["obs"], known)
     plan = cast(AgentPlan, compile_net(net, kind.target))
-    signals = StopRequests()
-    with placed_in(net), torch_setup(settings.threads), signals.listening():
+    skills, signals = _skills_plan(kind, plan, old), StopRequests()
+    # Skills that are fine-tuned read the other run's features, which this spec may not declare.
+    placing = old.placing_errors() if old and skills else placed_in(net)
+    with placing, torch_setup(settings.threads), signals.listening():
         with signals.impatiently():
-            interface = survey(source, plan)
-        recipe = choose_recipe(choices["agent"], settings, Task(plan, interface))
-        task = Task(plan, recipe.as_played(interface))
+            interface = survey(source, skills or plan)
+        if old and skills:
+            recipe = fine_tuning_recipe(old.folder.recipe(), settings)
+            interface = old.home_in(interface).interface
+        else:
+            choose = skills_recipe if skills else choose_recipe
+            recipe = choose(choices["agent"], settings, Task(skills or plan, interface))
+        task = _task(plan, skills, recipe.as_played(interface), origin is not None)
         learner = _new_learner(task, recipe, choices["seed"], origin)
         fields = choices | budget | recipe_fields(recipe) | {"interface": task.interface}
-        folder = _create(path, net, plan, source, fields)
+        folder = _create(path, net, plan, skills, source, fields)
         with folder.locked():
             training = Training(folder, source, learner, task, on_progress, signals)
             return _run(training, folder, source)
 
 
+def _skills_plan(kind: AgentKind, plan: AgentPlan, old: Run | None) -> GNetPlan | None:
+    if old and kind.plans != (old.folder.skills is not None):
+        raise GndslError(
+            f"Cannot start from that run. Its agent is `{old.folder.manifest.agent}`, and `skills` "
+            "shares its network with no other agent."
+        )
+    if not kind.plans:
+        return None
+    if old and not has_flow(plan):
+        raise GndslError(f"{plan.name} has no flow, so there is nothing to fine-tune on.")
+    return old.folder.skills if old else practice_plan(plan)
+
+
+def _task(plan: AgentPlan, skills: GNetPlan | None, interface: Interface, tuning: bool) -> Task:
+    """The one that training pursues."""
+    home = Task(skills or plan, interface)
+    return Translated(plan, home) if skills and tuning and isinstance(plan, GNetPlan) else home
+
+
 def _create(
-    path: Path | None, net: GoalNet, plan: AgentPlan, source: Source, fields: dict[str, Any]
+    path: Path | None,
+    net: GoalNet,
+    plan: AgentPlan,
+    skills: GNetPlan | None,
+    source: Source,
+    fields: dict[str, Any],
 ) -> RunFolder:
     copies = {name: text.encode() for name, text in spec_copies(net).items()}
     files = data_files(source)
@@ -136,16 +176,19 @@ def _create(
         **environment,
         **fields,
     )
-    return RunFolder.create(path, manifest, plan, copies)
+    return RunFolder.create(path, manifest, plan, copies, skills)
 
 
 def _new_learner(task: Task, recipe: Recipe, seed: int, origin: Path | None) -> Learner:
-    learner = Assembly(recipe, task, task.interface.lanes, seed).learner()
+    learner = builder(recipe, task, task.interface.lanes, seed).learner()
     if origin is not None:
         old = RunFolder.open(origin)
         with old.weights("best") as weights:
-            theirs = Task(old.plan, old.manifest.interface)
-            transfer(learner, recipe, theirs, old.recipe("cpu"), weights)
+            if recipe.kind.plans:
+                learner.load_weights(weights)
+            else:
+                theirs = Task(old.plan, old.manifest.interface)
+                transfer(learner, recipe, theirs, old.recipe("cpu"), weights)
     return learner
 
 
@@ -172,14 +215,15 @@ def _resume(
         signals, trained = StopRequests(), manifest.interface
         with torch_setup(settings.threads), signals.listening():
             with signals.impatiently():
-                found = survey(source, folder.plan, trained.isolated)
+                found = survey(source, folder.home_plan, trained.isolated)
             if found.arrays != trained.arrays or found.signature() != trained.signature():
                 raise GndslError(
                     f"This is not the environment that {run.path} was trained in. That had "
                     f"{trained.summary()}; this has {found.summary()}."
                 )
             contradictions.check_labeller(folder, source.labeller, refuse=True)
-            task = Task(folder.plan, trained.model_copy(update={"isolated": found.isolated}))
+            interface = trained.model_copy(update={"isolated": found.isolated})
+            task = _task(folder.plan, folder.skills, interface, not folder.practises)
             folder.manifest = manifest.model_copy(update={"settings": settings})
             learner = _new_learner(task, folder.recipe(), manifest.seed, origin)
             training = Training(folder, source, learner, task, report, signals)

@@ -43,6 +43,7 @@ class Validator(Checkpointable):
 
     def __init__(self, world: Lanes, task: Task, policy: Policy) -> None:
         self._world, self._task, self._policy = world, task, policy
+        self._continuing = task.plan.continuing
         self.due = FIRST_CHECK
         self.best: Evaluation | None = None
         self.best_frames = 0
@@ -182,7 +183,7 @@ class Validator(Checkpointable):
         """Whether the later half of training gained nothing; three quarters, if it often fails."""
         if self.best is None or frames < SIZES[1][0]:
             return False
-        continuing = self._task.plan.continuing
+        continuing = self._continuing
         paid = self.best.mean_return > 0
         if not (paid or (self.best.goals if continuing else self.best.success)):
             return False

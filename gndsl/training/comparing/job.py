@@ -102,7 +102,9 @@ def _train_and_evaluate(job: Job, modules: Path, out: Path) -> Result:
         seconds=status.seconds,
         stop=status.stop,
         evaluation=run.evaluate(episodes=job.episodes),
-        problems=list(dict.fromkeys([*status.diagnosis.problems(run.folder.plan), *warned])),
+        problems=list(
+            dict.fromkeys([*status.diagnosis.problems(run.folder.trained_plan), *warned])
+        ),
     )
 
 

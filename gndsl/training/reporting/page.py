@@ -117,9 +117,9 @@ def _section(
     records = [record for one in series for record in one.records]
     failures = _failures_beside(records, failures)
     folder = records[0].folder
-    plan, manifest = folder.plan, folder.manifest
+    plan, manifest = folder.trained_plan, folder.manifest
     finishers = {record.folder.manifest.agent for record in records}
-    measures = headline_measures(plan.continuing)
+    measures = headline_measures(plan.continuing and not folder.practises)
     unseen = all(record.result for record in records)
 
     def draw(axis: str, column: str, measure: str) -> str:
@@ -209,7 +209,7 @@ def _problems(records: list[Record], privacy: Privacy) -> dict[str, list[int]]:
     """Each problem, with the seeds that had it."""
     seeds: dict[str, list[int]] = {}
     for folder, _, diagnosis, result in records:
-        own = diagnosis.problems(folder.plan)
+        own = diagnosis.problems(folder.trained_plan)
         # The rest are warnings, which may quote the environment.
         warned = [text for text in result.problems if text not in own] if result else []
         for problem in dict.fromkeys([*own, *map(privacy.message, warned)]):

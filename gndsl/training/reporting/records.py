@@ -48,7 +48,7 @@ def read_record(path: Path) -> Record:
     with folder.metrics() as rows:
         if not all(math.isfinite(row[name]) for row in rows for name in needed):
             raise ValueError
-        diagnosis = Diagnosis.from_metrics(rows[-1], folder.plan)
+        diagnosis = Diagnosis.from_metrics(rows[-1], folder.trained_plan)
     return Record(folder, rows, diagnosis, read_result(path))
 
 
@@ -73,7 +73,7 @@ def by_task(records: Iterable[Record]) -> list[list[Series]]:
         manifest = record.folder.manifest
         # A file is known by what it holds, whatever its name.
         arguments = sorted((manifest.env_args | manifest.env_files).items())
-        goals = [goal.name for goal in record.folder.plan.goals]
+        goals = [goal.name for goal in record.folder.trained_plan.goals]
         place = manifest.env, arguments, manifest.labeller
         tasks[repr((_meaning(record.folder), goals, place))].append(record)
     return [_split(alike) for alike in tasks.values()]
