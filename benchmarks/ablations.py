@@ -61,7 +61,7 @@ def trials() -> dict[str, Trial]:
     return {
         "two keys": Trial(example("two_keys"), 15_000, (*WHOLE, *VALUES, *CHOICES, *on_a_map)),
         "four rooms": Trial(example("four_rooms"), 60_000, in_rooms),
-        "rooms in pixels": Trial(example("four_rooms"), 40_000, ("foresight",), obs="pixels"),
+        "point maze": Trial(example("point_maze"), 60_000, ("places",)),
         "partial rooms": Trial(example("partial/multi_room"), 70_000, IN_PART, obs="partial"),
         "cheetah": Trial(example("cheetah_marks"), 80_000, ("margins",)),
         "qrm with a key": Trial(example("door_key"), 30_000, ("own_state",), agent="qrm"),

@@ -34,7 +34,7 @@ from gndsl.agents.replay.options import OptionLog
 from gndsl.agents.selector import Menu, Selector
 from gndsl.agents.values.base import ActionValues
 from gndsl.agents.values.fitted import Design
-from gndsl.agents.values.modules import Duelling, Foreseeing, Plain
+from gndsl.agents.values.modules import Duelling, Plain
 from gndsl.agents.values.network import NetworkQ
 from gndsl.agents.values.recurrent import RecurrentQ
 from gndsl.agents.values.table import TableQ
@@ -162,23 +162,20 @@ class Assembly:
             return layouts.keys(self._task, shown)
         if "own_frame" not in self._parts:
             return layouts.world_frame(self._task, shown)
-        extras = (part in self._parts for part in ("edges", "relations", "margins"))
-        return layouts.own_frame(self._task, shown, self._settings.view, *extras)
+        view, parts = self._settings.view, self._parts
+        return layouts.own_frame(self._task, shown, view, "edges" in parts, parts)
 
     def _action_values(
         self,
         example: Encoded,
         optimism: float,
         log_discount: float | None = None,
-        design: Design | None = None,
     ) -> ActionValues:
         interface = self._task.interface
         if self._tabular:
             tries = not interface.repeatable
             return TableQ(example, len(interface.actions), ACTION_MEMORY, optimism, tries)
-        return NetworkQ(
-            design or self._design, example, self._task.actions, self._seed, log_discount
-        )
+        return NetworkQ(self._design, example, self._task.actions, self._seed, log_discount)
 
     def _memory(self, heads: int, augmented: bool, chances: bool) -> Memory:
         task, last = self._task, Progress("last action", range(self._task.actions.width))
@@ -217,14 +214,13 @@ class Assembly:
         roams = bool(
             placed and self._settings.roaming and "roaming" in self._parts and not self._tabular
         )
-        design = self._design._replace(module=Foreseeing) if "foresight" in self._parts else None
         shown = Shown(
             [self._next_goals] * augmented, augmented, int(skills.max()) + 1 + roams, roles=True
         )
         return Controller(
             task,
             self._encoder(shown),
-            lambda example: self._action_values(example, 1, log_discount, design),
+            lambda example: self._action_values(example, 1, log_discount),
             skills=skills,
             roams=roams,
             discount=discount,

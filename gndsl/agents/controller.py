@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from gndsl.agents.base import Scores
 from gndsl.agents.experience import Experience, Trainer
 from gndsl.agents.features.encoder import Encoded, Encoder
-from gndsl.agents.features.scene import AgentFrame, Target
+from gndsl.agents.features.scene import Target
 from gndsl.agents.intrinsic import IntrinsicRewards
 from gndsl.agents.memory import Memory
 from gndsl.agents.replay.hindsight import Relabelled, Relabeller
 from gndsl.agents.values.base import ActionValues, QFunction, Transitions
 from gndsl.checkpointable import Arrays, keyed
-from gndsl.mdp.product import Bools, Floats, Ints, ProductState, Step
+from gndsl.mdp.product import Floats, Ints, ProductState, Step
 from gndsl.mdp.task import Task
 
 ROAMING_WAIT = 400
@@ -103,7 +103,7 @@ class ControllerTrainer(Trainer):
         self.controller, self.relabeller, self._experience = controller, relabeller, experience
         self._task, self._settings = experience.task, experience.settings
         self._rewards = rewards
-        self._frame, self._debt = AgentFrame(self._task), 0.0
+        self._debt = 0.0
 
     def calibrate(self, sample: ProductState) -> None:
         self.controller.encoder.calibrate(sample)
@@ -132,7 +132,7 @@ class ControllerTrainer(Trainer):
 
     def transitions(self, steps: Relabelled) -> Transitions:
         before, options, actions, step, points, skipped = steps
-        task, controller = self._task, self.controller
+        controller = self.controller
         reward, discount = self._rewards(before, options, step, points)
         if skipped is not None:
             waited = np.float32(controller.discount) ** skipped.astype(np.float32)
@@ -145,8 +145,4 @@ class ControllerTrainer(Trainer):
             controller.encode(step.after, options, points),
             step.after.action_mask,
             before.action_mask,
-            self._still(before, step.after) if task.stacker.has_images else None,
         )
-
-    def _still(self, before: ProductState, after: ProductState) -> Bools:
-        return np.asarray((self._frame.locate(before) == self._frame.locate(after)).all(axis=1))

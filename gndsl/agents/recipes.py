@@ -12,7 +12,7 @@ from gndsl.agents.settings import MOST_STEPS, Settings
 from gndsl.mdp.task import Task
 from gndsl.worlds.interface import Array, Interface
 from gndsl_compiler.errors import GndslError
-from gndsl_compiler.plan import STEPS, expressions_of, walk
+from gndsl_compiler.plan import SETS, STEPS, expressions_of, walk
 from gndsl_compiler.targets.automaton import Automaton
 
 MOST_VALUES = 100_000
@@ -80,14 +80,15 @@ def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
     settings = Settings(**fields)
     hidden = settings.memory or task.interface.needs_memory
     aids -= set(_AMOUNTS)
-    if not (task.stacker.has_images and AgentFrame(task).exists and "duelling" in aids):
-        aids.discard("foresight")
     aids |= {aid for aid in _AMOUNTS if getattr(settings, aid)}
     if task.actions.factored or hidden:  # the same state and action cannot be told again
         aids.discard("revisit_penalty")
     if not (task.interface.levels and thresholds(task)):
         aids.discard("margins")
-    aids -= {"foresight"} if settings.memory else {"noise", "rewarding_sequences"}
+    if not _must_learn_the_layout(task):
+        aids.discard("places")
+    if not settings.memory:
+        aids -= {"noise", "rewarding_sequences"}
     if settings.reward == "score" and task.plan.continuing:
         raise GndslError(
             f"{task.plan.name} has no `end`, so it has no score to learn from. "
@@ -138,6 +139,15 @@ def _defaults(settings: Settings, task: Task) -> dict[str, Any]:
         found |= defaults.FOR_MEMORY
     found["lanes"] = min(found.get("lanes", math.inf), task.interface.lanes)
     return found
+
+
+def _must_learn_the_layout(task: Task) -> bool:
+    """Whether it walks to positions, with no map and no simulator's sense of the walls."""
+    kinds = {array.kind for array in task.interface.arrays.values()}
+    senses = bool(kinds & {"map", "grid"}) or ("pose" in kinds and "image" not in kinds)
+    walks = task.agent_at is not None and task.options.have_positions()
+    solid = any(option.subject or option.axes > 2 for option in task.options)
+    return walks and not (senses or solid or any(one.type in SETS for one in task.space))
 
 
 def _values_of(array: Array) -> int:

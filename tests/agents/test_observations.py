@@ -82,7 +82,9 @@ def success(env, kind, folder, frames, **settings):
     run = gndsl.train(
         gndsl.loads(SPEC), lambda: env(kind), settings=QUICK | settings, frames=frames, out=folder
     )
-    assert kind.split()[-1] in {array.kind for array in run.folder.manifest.interface.arrays.values()}
+    assert kind.split()[-1] in {
+        array.kind for array in run.folder.manifest.interface.arrays.values()
+    }
     return run.evaluate(episodes=30).success
 
 

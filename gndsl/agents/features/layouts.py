@@ -1,6 +1,6 @@
 """The blocks of each kind of encoder, in order. Stored weights depend on this order."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from gndsl.agents.features import positions, relations, vectors
@@ -10,6 +10,7 @@ from gndsl.agents.features.encoder import Encoder
 from gndsl.agents.features.grids import FlatGrids, large_grids
 from gndsl.agents.features.maps import MapView, WholeMap
 from gndsl.agents.features.margins import Margins
+from gndsl.agents.features.places import PlaceWaves
 from gndsl.agents.features.scene import AgentFrame
 from gndsl.agents.features.sets import NearestMembers, Roles
 from gndsl.mdp.task import Task
@@ -37,12 +38,12 @@ def _maps(task: Task) -> list[str]:
 
 
 def own_frame(
-    task: Task, shown: Shown, view: int, edges: bool, related: bool = False, margins: bool = False
+    task: Task, shown: Shown, view: int, edges: bool, extras: Collection[str] = ()
 ) -> Encoder:
     """Positions are offsets from the agent, and a map is seen in squares of radius `view`.
 
     With no target, it also shows what lies around each landmark and how far apart they are.
-    With `related`, it shows heights, and the way of an object that a goal is about.
+    `extras` may name the parts `relations`, `margins` and `places`.
     """
     interface, placed = task.interface, AgentFrame(task).exists
     columns, maps = Columns(task, shown.augmented, landmarks=placed), _maps(task)
@@ -61,9 +62,11 @@ def own_frame(
         blocks.append(Roles(task, columns))
     else:
         blocks += [NearestMembers(task, columns, name) for name in columns.sets]
-    if margins and shown.roles:
+    if "margins" in extras and shown.roles:
         blocks.append(Margins(task))
-    if related:
+    if "places" in extras and aimed:
+        blocks.append(PlaceWaves(interface, AgentFrame(task).has_heading))
+    if "relations" in extras:
         blocks += [relations.Heights(task, columns), *[relations.Legs()] * shown.roles]
     if edges and (aimed or shown.gates):
         blocks.append(Edges(task, columns))

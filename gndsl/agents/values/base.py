@@ -23,8 +23,6 @@ class Transitions(NamedTuple):
     next_mask: Bools
     mask: Bools | None = None
     """The choices that were allowed before. Only advantage learning reads them."""
-    still: Bools | None = None
-    """Whether the agent stayed as it stood. Only a network with foresight reads it."""
 
 
 class ActionValues(Checkpointable, ABC):

@@ -149,31 +149,8 @@ class Duelling(nn.Module):
             self.head.bias.zero_()
 
     def forward(self, inputs: Tensor, stacks: Sequence[Tensor]) -> Tensor:
-        return self._values(inputs, self._see(stacks))
-
-    def _see(self, stacks: Sequence[Tensor]) -> list[Tensor]:
-        return [encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)]
-
-    def _values(self, inputs: Tensor, seen: Sequence[Tensor]) -> Tensor:
+        seen = [encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)]
         inputs = torch.cat([inputs, *seen], dim=1) if seen else inputs
         hidden = self.second(self.norm(self.first(inputs)).relu_()).relu_()
         out: Tensor = self.head(hidden)
         return out[:, :1] + out[:, 1:]
-
-
-class Foreseeing(Duelling):
-    """After the values, it gives the logit that each choice leaves the agent where it is.
-
-    That is an auxiliary task (Jaderberg et al., 2017). Read from the images alone, it teaches the
-    convolutions about obstacles on every step, long before rewards could.
-    """
-
-    def __init__(
-        self, inputs: int, stacks: Sequence[Sequence[int]], choices: int, settings: Settings
-    ) -> None:
-        super().__init__(inputs, stacks, choices, settings)
-        self.still = nn.Linear(len(stacks) * (settings.hidden // 2), choices)
-
-    def forward(self, inputs: Tensor, stacks: Sequence[Tensor]) -> Tensor:
-        seen = self._see(stacks)
-        return torch.cat([self._values(inputs, seen), 3 * self.still(torch.cat(seen, 1))], dim=1)

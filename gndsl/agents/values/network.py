@@ -12,9 +12,6 @@ from gndsl.agents.values.device import fast_matmul
 from gndsl.agents.values.fitted import Design, FittedNetwork, score_of
 from gndsl.mdp.actions import ActionLayout
 
-FORESIGHT = 0.1
-"""The weight of the auxiliary loss, for a module that has one."""
-
 
 class NetworkQ(FittedNetwork, ActionValues):
     """Double DQN (van Hasselt et al., 2016), decoupled where actions have several dimensions.
@@ -38,15 +35,12 @@ class NetworkQ(FittedNetwork, ActionValues):
         log_discount: float | None = None,
     ) -> None:
         self._layout = ActionLayout([choices]) if isinstance(choices, int) else choices
-        self._choices, self._log_discount = self._layout.width, log_discount
-        super().__init__(design, example, self._choices, seed)
+        self._log_discount = log_discount
+        super().__init__(design, example, self._layout.width, seed)
         self.gain = 1 / (1 - self.settings.action_gap)
 
     def _scores(self, module: nn.Module, encoded: Encoded) -> Tensor:
-        return self._with_prior(self.forward(module, encoded), encoded)
-
-    def _with_prior(self, outputs: Tensor, encoded: Encoded) -> Tensor:
-        scores = outputs if outputs.shape[1] == self._choices else outputs[:, : self._choices]
+        scores = self.forward(module, encoded)
         if self._log_discount is None:
             return scores
         return scores + self.tensor(encoded.distance * self._log_discount)[:, None]
@@ -74,22 +68,14 @@ class NetworkQ(FittedNetwork, ActionValues):
                 future = score_of(self._scores(self.target, after), best)
                 future = future.sigmoid() if chances else future
                 target = torch.addcmul(reward[rows], discount[rows], future)
-            before = transitions.before.part(rows)
-            outputs = self.forward(self.online, before)
-            scores = self._with_prior(outputs, before)
+            scores = self._scores(self.online, transitions.before.part(rows))
             estimate = score_of(scores, choice[rows])
             if barred_before is not None:
                 allowed = scores.detach() + barred_before[rows]
                 top = score_of(allowed, self.best(self._layout, allowed))
                 target = self._widened(target, estimate.detach(), top)
             loss = functional.binary_cross_entropy_with_logits if chances else functional.huber_loss
-            total = loss(estimate, target)
-            if outputs.shape[1] > self._choices:
-                assert transitions.still is not None
-                still = self.tensor(transitions.still[rows].astype(np.float32))
-                foreseen = score_of(outputs, self._choices + choice[rows])
-                total += FORESIGHT * functional.binary_cross_entropy_with_logits(foreseen, still)
-            self.descend(total)
+            self.descend(loss(estimate, target))
 
     def _widened(self, target: Tensor, estimate: Tensor, top: Tensor) -> Tensor:
         share = self.settings.action_gap
