@@ -56,20 +56,28 @@ def trials() -> dict[str, Trial]:
 
     cases = (small_worlds.case(seed, box=True) for seed in count())
     case = next(one for one in cases if {"choice", "costly cells"} <= set(one.kinds))
-    on_a_map = "own_frame", "near_hindsight", "action_offers", "revisit_penalty", "giving_up"
-    in_rooms = "edges", "roaming", "detours", "near_hindsight", "choosing_again"
+    on_a_map = "near_hindsight", "action_offers", "revisit_penalty", "giving_up"
+    in_rooms = (
+        "all aids",
+        "own_frame",
+        "edges",
+        "roaming",
+        "detours",
+        "near_hindsight",
+        "choosing_again",
+    )
     return {
-        "two keys": Trial(example("two_keys"), 15_000, (*WHOLE, *VALUES, *CHOICES, *on_a_map)),
-        "four rooms": Trial(example("four_rooms"), 60_000, in_rooms),
+        "two keys": Trial(example("two_keys"), 15_000, (*VALUES, *CHOICES, *on_a_map)),
+        "four rooms": Trial(example("four_rooms"), 45_000, in_rooms),
         "point maze": Trial(example("point_maze"), 60_000, ("places",)),
         "partial rooms": Trial(example("partial/multi_room"), 70_000, IN_PART, obs="partial"),
         "cheetah": Trial(example("cheetah_marks"), 80_000, ("margins",)),
         "qrm with a key": Trial(example("door_key"), 30_000, ("own_state",), agent="qrm"),
-        "mountain car": Trial(example("mountain_car"), 25_000, (*WHOLE, *VALUES)),
+        "mountain car": Trial(example("mountain_car"), 25_000, VALUES),
         "costly choice": Trial(
             gndsl.loads(case.spec),
             20_000,
-            (*WHOLE, *VALUES, *CHOICES, "penalties_as_delays", "revisit_penalty"),
+            (*WHOLE, *CHOICES, "penalties_as_delays"),
             case.env,
             table=False,
             best_return=case.optimum.mean_return,

@@ -20,18 +20,21 @@ from matplotlib.ticker import EngFormatter, LogLocator
 from scipy.stats import ttest_ind
 
 import gndsl
+from gndsl.agents.parts import AIDS
 from gndsl.files import replace_file
 from gndsl.training.confidence import Estimate
 from gndsl.training.reporting.curves import Curve, plot, styled, to_svg
 
 # mode -> (settings, frames, episodes). With no aids a frame costs more, and episodes run long.
 MODES = {
-    "aids on": ({}, 120_000, 500),
-    "aids off": ({"aids": False, "objective": "goals"}, 60_000, 100),
+    "aids on": ({}, 120_000, 300),
+    "aids off": ({"aids": False, "objective": "goals"}, 60_000, 64),
 }
 SEEDS = 5
 AGENTS = ("gnet", "gnet-no-ga", "daqn", "qrm")
 TASKS = ("two_keys", "four_rooms", "kitchen")
+ON_A_MAP = ("two_keys",)
+"""These keep the aid `own_frame`: convolutions over the whole map take minutes a run on a CPU."""
 NO_CHOICE = ("kitchen",)
 LEVEL = 0.95
 """The common level is this share of the best agent's mean final score."""
@@ -153,6 +156,8 @@ def draw(results: dict, file: Path) -> None:
 
 def measure(bench: Bench, task: str, mode: str) -> dict:
     settings, frames, episodes = MODES[mode]
+    if task in ON_A_MAP and settings:
+        settings = {"objective": "goals", "without": [aid for aid in AIDS if aid != "own_frame"]}
     frames, episodes = (3500, 4) if bench.quick else (bench.options.frames or frames, episodes)
     budget = frames, len(bench.seeds(SEEDS)), episodes
     key = f"{task} {mode} {budget}"
