@@ -8,7 +8,7 @@ from typing import Any, Literal
 import click
 
 from gndsl.cli.env_options import env_options
-from gndsl.cli.spec_options import chosen_net, spec_options
+from gndsl.cli.spec_options import chosen_nets, spec_options
 from gndsl.startup import lasting_imports
 from gndsl_compiler.errors import GndslError
 
@@ -25,8 +25,8 @@ from gndsl_compiler.errors import GndslError
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(
     run: Path,
-    spec: Path | None,
-    formula: str | None,
+    specs: tuple[Path, ...],
+    formulas: tuple[str, ...],
     env: str | None,
     env_args: dict[str, Any],
     labeller: str | None,
@@ -38,7 +38,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Score the agent in RUN on seeds that training never used."""
-    net = chosen_net(spec, formula)
+    if len(specs + formulas) > 1:
+        raise click.UsageError("Give one --spec or one --ltl, not both and not several.")
+    net = next(iter(chosen_nets(specs, formulas).values()), None)
     with lasting_imports():
         from gndsl.training.diagnosis import tell_endings
         from gndsl.training.run import Run

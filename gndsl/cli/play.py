@@ -7,7 +7,7 @@ import click
 
 from gndsl.cli.env_options import env_options
 from gndsl.cli.output import OUTPUT_PATH, write_output
-from gndsl.cli.spec_options import chosen_net, spec_options
+from gndsl.cli.spec_options import chosen_nets, spec_options
 from gndsl.cli.terminal import one_line
 from gndsl.startup import lasting_imports
 
@@ -22,26 +22,28 @@ from gndsl.startup import lasting_imports
 def command(
     run: Path,
     output: Path,
-    spec: Path | None,
-    formula: str | None,
+    specs: tuple[Path, ...],
+    formulas: tuple[str, ...],
     env: str | None,
     env_args: dict[str, Any],
     labeller: str | None,
     seed: int,
     weights: Literal["best", "last"],
 ) -> None:
-    """Film one episode of the agent in RUN, beside its net with the next goals lit."""
+    """Film one episode of the agent in RUN, beside its net with the next goals lit.
+
+    With several of --spec and --ltl, it films an episode of each.
+    """
     if output.suffix.lower() != ".gif":
         raise click.BadParameter("the name must end in .gif", param_hint="-o")
-    net = chosen_net(spec, formula)
+    nets = chosen_nets(specs, formulas)
     with lasting_imports():
         from gndsl.training.playback import play
         from gndsl.training.run import Run
 
     opened = Run(run)
-    playback = play(opened, opened.source(env, env_args, labeller), seed, weights, net)
-    write_output(
-        playback.gif, output, inputs=[*opened.folder.own_files(), *([spec] if spec else [])]
-    )
-    news = f"Wrote {output}. The episode {playback.ending} at step {playback.steps}."
+    playback = play(opened, opened.source(env, env_args, labeller), seed, weights, nets)
+    write_output(playback.gif, output, inputs=[*opened.folder.own_files(), *specs])
+    endings = "; the next ".join(f"{ending} at step {steps}" for ending, steps in playback.episodes)
+    news = f"Wrote {output}. The episode {endings}."
     click.echo(one_line(news), err=True)

@@ -10,20 +10,24 @@ from gndsl_compiler.model import GoalNet, load_net, parse_net
 
 
 def spec_options(command: Command) -> Command:
-    """Adds the parameters `spec` and `formula`."""
+    """Adds the parameters `specs` and `formulas`."""
     command = click.option(
-        "--ltl", "formula", metavar="FORMULA", help="Carry out this formula of LTL."
+        "--ltl", "formulas", metavar="FORMULA", multiple=True, help="Carry out this formula of LTL."
     )(command)
     return click.option(
-        "--spec", type=click.Path(path_type=Path), help="Carry out this spec, not the run's own."
+        "--spec",
+        "specs",
+        type=click.Path(path_type=Path),
+        multiple=True,
+        help="Carry out this spec, and not the run's own.",
     )(command)
 
 
-def chosen_net(spec: Path | None, formula: str | None) -> GoalNet | None:
-    if formula is None:
-        return None if spec is None else load_net(spec)
-    if spec is not None:
-        raise click.UsageError("Give either --spec or --ltl, not both.")
-    from gndsl_compiler.formats.importing import import_formula
+def chosen_nets(specs: tuple[Path, ...], formulas: tuple[str, ...]) -> dict[str, GoalNet]:
+    """Each by what the user typed."""
+    nets = {str(spec): load_net(spec) for spec in specs}
+    for formula in formulas:
+        from gndsl_compiler.formats.importing import import_formula
 
-    return parse_net(import_formula(formula, tell=tell), "formula")
+        nets[" ".join(formula.split())] = parse_net(import_formula(formula, tell=tell), "formula")
+    return nets

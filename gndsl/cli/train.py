@@ -100,6 +100,12 @@ def _summary(run: "Run") -> str:
         endings = tell_endings(status.diagnosis.endings)
         lines.append(f"Of {status.episodes:,} training episodes, {endings}.")
     lines += status.diagnosis.problems(plan)
+    sees_all = any(array.kind == "map" for array in manifest.interface.arrays.values())
+    if status.diagnosis.stuck and "memory" not in manifest.parts and not sees_all:
+        lines.append(
+            "If the observation hides something that matters, such as what was seen earlier, try "
+            "the setting `memory = true`."
+        )
     purpose, command = "score it on unseen episodes", command_line("eval", run.path, *_again(run))
     if practises:
         purpose, command = "carry out a spec, or a formula with --ltl", f"{command} --spec SPEC"

@@ -19,7 +19,16 @@ from gndsl.worlds.observation import Obs
 from gndsl_compiler.errors import GndslError
 
 FORMAT = 2
-PACKAGES = ("gndsl", "torch", "numpy", "gymnasium", "minigrid", "miniworld", "ai2thor")
+PACKAGES: tuple[str, ...] = (
+    "gndsl",
+    "torch",
+    "numpy",
+    "gymnasium",
+    "minigrid",
+    "miniworld",
+    "ai2thor",
+)
+PACKAGES += ("mujoco", "gymnasium-robotics", "crafter")
 LAST_SEED = 2**63 - 2
 MOST_FRAMES = 10**18
 MOST_SECONDS = 10**9

@@ -3,7 +3,7 @@
 import io
 import logging
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache
@@ -47,34 +47,61 @@ class Moment(NamedTuple):
     ending: Ending
 
 
+class Page(NamedTuple):
+    moment: Moment
+    scene: Image.Image | None
+    diagram: Image.Image
+    title: str
+
+
 class Playback(NamedTuple):
     gif: bytes
-    steps: int
-    ending: str
+    episodes: list[tuple[str, int]]
+    """How each ended, and on which step."""
+
+    @property
+    def ending(self) -> str:
+        return self.episodes[-1][0]
+
+    @property
+    def steps(self) -> int:
+        return self.episodes[-1][1]
 
 
 Shot = tuple[Moment, Image.Image | None]
 
 
 def play(
-    run: Run, source: Source, seed: int = 0, weights: Weights = "best", net: GoalNet | None = None
+    run: Run,
+    source: Source,
+    seed: int = 0,
+    weights: Weights = "best",
+    nets: Mapping[str, GoalNet] | None = None,
 ) -> Playback:
-    """The episode that evaluation plays for `seed`, of `net` or else of the run's own."""
+    """The episode that evaluation plays for `seed`: of each of `nets`, by its title, in turn, or
+    else of the run's own."""
     evaluation_seeds(seed, 1)
-    drawn = net or load_net(run.folder.spec)
-    if not net and [goal.name for goal in drawn.goals] != [
-        one.name for one in run.folder.plan.goals
-    ]:
-        raise GndslError(f"{run.folder.spec} has changed since it was trained.")
+    pages, endings = list[Page](), []
     threads = run.folder.manifest.settings.threads
-    with run.placing_errors(), torch_setup(threads), keeping_generators():
-        task = run.task_from(source, net)
-        policy = run.folder.load_policy(task, 1, weights)
-        seed_generators(seed)
-        with closing(_make_drawing(source)) as adapter:
-            shots = _shoot(adapter, _episode(adapter, task, policy, seed))
-    last, _ = shots[-1]
-    return Playback(_gif(drawn, shots), last.steps, _told(last.ending))
+    for title, net in nets.items() if nets else [("", None)]:
+        drawn = net or _own_net(run)
+        with run.placing_errors(), torch_setup(threads), keeping_generators():
+            task = run.task_from(source, net)
+            policy = run.folder.load_policy(task, 1, weights)
+            seed_generators(seed)
+            with closing(_make_drawing(source)) as adapter:
+                shots = _shoot(adapter, _episode(adapter, task, policy, seed))
+        last, _ = shots[-1]
+        pages += _pages(drawn, title, shots)
+        endings.append((_told(last.ending), last.steps))
+    return Playback(_gif(pages), endings)
+
+
+def _own_net(run: Run) -> GoalNet:
+    net = load_net(run.folder.spec)
+    if [goal.name for goal in net.goals] != [goal.name for goal in run.folder.plan.goals]:
+        raise GndslError(f"{run.folder.spec} has changed since it was trained.")
+    return net
 
 
 def _make_drawing(source: Source) -> Adapter:
@@ -151,31 +178,37 @@ def _caption(moment: Moment) -> str:
     return f"Step {moment.steps}" + (f": toward {moment.pursued}" if named else "")
 
 
-def _gif(net: GoalNet, shots: list[Shot]) -> bytes:
+def _pages(net: GoalNet, title: str, shots: list[Shot]) -> list[Page]:
     @cache
     def diagram(lit: frozenset[str], achieved: frozenset[str]) -> Image.Image:
         drawn = Image.open(io.BytesIO(draw_net(net, "png", lit=lit, achieved=achieved)))
         drawn.thumbnail(NET_SIZE)
         return drawn.convert("RGBA")
 
-    first, first_scene = shots[0]
-    net_width, net_height = diagram(first.next, first.achieved).size
-    net_left = MARGIN + (first_scene.width + MARGIN if first_scene else 0)
-    height = max(net_height, first_scene.height if first_scene else 0)
-    size = max(net_left + net_width + MARGIN, LEAST_WIDTH), height + 2 * MARGIN + CAPTION_HEIGHT
+    title *= title.isascii()
+    return [Page(at, scene, diagram(at.next, at.achieved), title) for at, scene in shots]
+
+
+def _gif(pages: list[Page]) -> bytes:
+    scenes = [page.scene for page in pages if page.scene]
+    net_left = MARGIN + max((scene.width + MARGIN for scene in scenes), default=0)
+    height = max(picture.height for picture in [*scenes, *(page.diagram for page in pages)])
+    width = max(net_left + max(page.diagram.width for page in pages) + MARGIN, LEAST_WIDTH)
+    top = MARGIN + CAPTION_HEIGHT * any(page.title for page in pages)
     font = ImageFont.load_default(18)
 
-    def frame(moment: Moment, scene: Image.Image | None) -> Image.Image:
-        page = Image.new("RGB", size, "white")
-        if scene:
-            page.paste(scene, (MARGIN, MARGIN + (height - scene.height) // 2))
-        drawn = diagram(moment.next, moment.achieved)
-        page.paste(drawn, (net_left, MARGIN + (height - net_height) // 2), drawn)
-        ImageDraw.Draw(page).text((MARGIN, height + 2 * MARGIN), _caption(moment), "black", font)
-        return page.quantize(method=Image.Quantize.FASTOCTREE)
+    def frame(page: Page) -> Image.Image:
+        sheet = Image.new("RGB", (width, top + height + MARGIN + CAPTION_HEIGHT), "white")
+        if page.scene:
+            sheet.paste(page.scene, (MARGIN, top + (height - page.scene.height) // 2))
+        drawn, pen = page.diagram, ImageDraw.Draw(sheet)
+        sheet.paste(drawn, (net_left, top + (height - drawn.height) // 2), drawn)
+        pen.text((MARGIN, MARGIN), page.title, "black", font)
+        pen.text((MARGIN, top + height + MARGIN), _caption(page.moment), "black", font)
+        return sheet.quantize(method=Image.Quantize.FASTOCTREE)
 
-    frames = [frame(*shot) for shot in shots]
-    durations = [STEP_MILLISECONDS] * (len(frames) - 1) + [LAST_MILLISECONDS]
+    frames = list(map(frame, pages))
+    durations = [LAST_MILLISECONDS if page.moment.ending else STEP_MILLISECONDS for page in pages]
     file = io.BytesIO()
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     return file.getvalue()

@@ -14,6 +14,7 @@ from gndsl.runs.contradictions import check_labeller
 from gndsl.runs.copies import data_copy
 from gndsl.runs.folder import AgentPlan, RunFolder, Weights
 from gndsl.training import evaluation
+from gndsl.training.diagnosis import MOST_NAMES
 from gndsl.training.seeds import evaluation_seeds
 from gndsl.training.specs import Spec, as_net, has_flow
 from gndsl.training.status import Status
@@ -75,7 +76,10 @@ class Run:
             task = self.task_from(source, net)
             with closing(open_world(source, task.plan.space, task.interface)) as world:
                 policy = self.folder.load_policy(task, world.size, weights, greedy)
-                return evaluation.evaluate(world, task, policy, seeds)
+                result = evaluation.evaluate(world, task, policy, seeds)
+        if isinstance(task, Translated) and not (result.success or task.plan.continuing):
+            log.warning("%s", _no_success(task, result))
+        return result
 
     def task_from(self, source: Source, net: Spec | None = None) -> Task:
         manifest = self.folder.manifest
@@ -198,3 +202,14 @@ class Run:
                 raise  # the copy has been edited or removed
             with placed_in(net):
                 raise
+
+
+def _no_success(task: Task, result: evaluation.Evaluation) -> str:
+    counts = map(sum, zip(*(episode.achieved for episode in result.played), strict=True))
+    goals = zip(task.plan.goals, counts, strict=True)
+    never = [goal.name for goal, count in goals if not (count or goal.event)]
+    return (
+        f"No episode of {task.plan.name} succeeded."
+        + f" Never achieved: {', '.join(never[:MOST_NAMES])}." * bool(never)
+        + " Either it cannot be done in this world, or the run needs more training."
+    )

@@ -27,6 +27,8 @@ SIZES = ((0, 32), (30_000, 128), (120_000, 512))
 HEAT = 16
 """The episodes after which a behaviour that earns clearly less is dropped from a contest."""
 FIRST_CONTEST = 8192
+CONTEST_FRAMES = 30_000
+"""A contest may play as many frames as training has, or this many."""
 EASIEST, *HARDER = PLANS
 
 # A slow simulator's checks go by the time that has passed, as shares of it.
@@ -51,7 +53,7 @@ class Validator(Checkpointable):
         self._milestone: Evaluation | None = None
         self._milestone_frames = 0
         self._episode_seconds = 0.0
-        self._contest_due = FIRST_CONTEST
+        self._contest_due, self._played = FIRST_CONTEST, 0
         self.settled = True
         """Whether the last check compared every behaviour."""
         self._costs = task.interface.costs
@@ -60,7 +62,10 @@ class Validator(Checkpointable):
     def _episodes_at(self, frames: int) -> int:
         most = max(size for start, size in SIZES if frames >= start)
         if not self._costs.slow:
-            return most
+            if not self.best:
+                return most
+            affordable = (n for _, n in SIZES if n <= most and n * self.best.steps <= frames / 2)
+            return max([self.best.episodes, *affordable])
         seconds = ONE_CHECK_SHARE * (time.perf_counter() - self._began)
         episodes = self.best.episodes if self.best else FEWEST_EPISODES
         while episodes < most and 2 * episodes * self._seconds_each() <= seconds:
@@ -89,9 +94,11 @@ class Validator(Checkpointable):
     ) -> Evaluation:
         self._policy.load_weights(weights)
         seeds = validation_seeds(episodes)
-        return evaluate(
+        result = evaluate(
             self._world, self._task, self._policy, seeds, deadline=deadline, enough=enough
         )
+        self._played += round(result.episodes * result.steps)
+        return result
 
     def check(
         self, frames: int, learner: Learner, seconds: float = math.inf, closing: bool = False
@@ -110,7 +117,8 @@ class Validator(Checkpointable):
         if self.settled:
             self._contest_due = 2 * frames
             ends = began + (seconds if self._costs.slow or closing else math.inf)
-            winner, result, outclassed = self._contest(weights, contenders, result, ends)
+            last = self._played + max(frames, CONTEST_FRAMES)
+            winner, result, outclassed = self._contest(weights, contenders, result, ends, last)
             learner.review(winner, outclassed)
         weights, trust = _behaving(weights, winner), contenders[winner]
         self._episode_seconds = (time.perf_counter() - began) / episodes
@@ -130,11 +138,17 @@ class Validator(Checkpointable):
         return result
 
     def _contest(
-        self, weights: Arrays, contenders: dict[str, Trust], result: Evaluation, ends: float
+        self,
+        weights: Arrays,
+        contenders: dict[str, Trust],
+        result: Evaluation,
+        ends: float,
+        last: int,
     ) -> tuple[str, Evaluation, set[str]]:
         """The best behaviour, its result, and those that earn clearly less than another.
 
-        `result` is the first one's. No other is tried after the time `ends`.
+        `result` is the first one's. No other is tried after the time `ends`, nor once validation
+        has played `last` frames in all.
         """
         winner, *others = contenders
         outclassed: set[str] = set()
@@ -143,7 +157,7 @@ class Validator(Checkpointable):
             if name in HARDER and EASIEST in outclassed:
                 outclassed.add(name)
                 continue
-            if time.perf_counter() > ends:
+            if time.perf_counter() > ends or self._played > last:
                 break
             rival = self._challenge(_behaving(weights, name), result)
             if rival is None:

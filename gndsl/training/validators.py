@@ -76,6 +76,7 @@ class PracticeValidator(Validator):
             results.append(
                 evaluate(self._world, task, actor, seeds[number::NETS], deadline=deadline)
             )
+        self._played += round(sum(result.episodes * result.steps for result in results))
         seen = np.any([result.seen for result in results], axis=0).tolist()
         return Evaluation.of([one for result in results for one in result.played], seen)
 

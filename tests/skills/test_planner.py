@@ -141,6 +141,7 @@ def test_beyond_the_search_a_doomed_choice_is_still_seen(monkeypatch):
         ("goal Twice when a and b\nstart -> Twice -> end", "no record of `a and b`"),
         ("goal Lit when lamp\ngoal Dark when not lamp\nstart -> Dark -> Lit -> end", "no way"),
         ("start -> P -> A -> end", "no way"),
+        ("goal Shut when a avoid lamp\nstart -> Shut -> end", "no way"),
         ("rewards { step = -x }\nstart -> A -> end", "not constants"),
     ],
 )

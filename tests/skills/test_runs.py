@@ -67,8 +67,9 @@ def test_a_spec_and_a_formula_that_were_never_trained_on_are_carried_out(run, fi
 
 
 def test_play_films_the_new_spec(run, files, tmp_path):
-    result = cli("play", run, "--spec", files / "errand.gnet", "-o", tmp_path / "errand.gif")
-    assert "The episode succeeded" in result.stderr
+    tasks = "--spec", files / "errand.gnet", "--ltl", "F c"
+    result = cli("play", run, *tasks, "-o", tmp_path / "errand.gif")
+    assert result.stderr.count("succeeded at step") == 2
     assert Image.open(tmp_path / "errand.gif").n_frames > 2
 
 
@@ -110,6 +111,7 @@ def test_what_was_never_seen_to_hold_gets_a_warning_however_it_is_spelt(run, cap
     gndsl.Run(run).evaluate(episodes=1, net=gndsl.loads(PAID.replace("TEST", "not 4.0 >= r")))
     assert cli("eval", run, "--ltl", 'F "pay > 4"', "--episodes", 1).exit_code == 0
     assert caplog.text.count("Training never saw `pay > 4` hold") == 2
+    assert "No episode of Paid succeeded. Never achieved: G." in caplog.text
 
 
 def test_a_run_resumes_and_is_reported(run, tmp_path):

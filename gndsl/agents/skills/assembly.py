@@ -106,8 +106,8 @@ class SkillsAssembly:
     def _encoder(self, shown: Shown) -> Encoder:
         if "own_frame" not in self._parts:
             return layouts.world_frame(self._practice, shown)
-        edges, related = "edges" in self._parts, "relations" in self._parts
-        return layouts.own_frame(self._practice, shown, self._settings.view, edges, related)
+        view, parts = self._settings.view, self._parts
+        return layouts.own_frame(self._practice, shown, view, "edges" in parts, parts)
 
 
 def _grid_spans(task: Task, encoder: Encoder) -> list[Span]:

@@ -9,7 +9,7 @@ from gndsl.mdp.sampling import pick
 
 CONJUNCTIONS = 256
 """How many are drawn for the pool, of which many are the same."""
-AVOIDED_SHARES = np.array([0, 0, 0.08, 0.15, 0.3, 0.5])
+AVOIDED_SHARES = np.array([0, 0, 0.15, 0.3, 0.3, 0.5])
 """A stage avoids each literal that it could with one of these chances."""
 ALREADY_TRUE, UNTRIED = 0.05, 0.25
 """The weights of something to reach that holds already, and of what has never been done from

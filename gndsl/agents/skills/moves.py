@@ -33,11 +33,11 @@ class Ways(NamedTuple):
 
     def avoiding(self, bad: Iterable[Move], route: Collection[int], known: int) -> int:
         """Literals, one of which is in each bad label, and few in harmless ones: a hitting set."""
-        avoid = 0
+        avoid, passed = 0, union(route)
         for label in (move.label & known for move in bad):
             if not label & avoid:
                 avoid |= min(
-                    (1 << literal for literal in members(label)),
+                    (1 << literal for literal in members(label & ~passed or label)),
                     key=lambda one: (_count(one, route), _count(one, self.harmless)),
                 )
         return avoid
@@ -55,7 +55,7 @@ class Moves:
         self.relevant = effects.bearing_on(reading.read) | reading.clocks
         self.known = self.relevant & ~reading.clocks
         self._operators = effects.operators(self.known)
-        self._lasting = (effects.lasting() | reading.remembered) & self.known
+        self.lasting = (effects.lasting() | reading.remembered) & self.known
         self._following: dict[int, list[tuple[int, Operator]]] = {}
         self._ways: dict[tuple[State, int], Ways] = {}
 
@@ -77,7 +77,7 @@ class Moves:
     def _search(self, state: State, first: int) -> tuple[list[Move], list[int]]:
         """Breadth first, through the harmless labels."""
         reading, moves = self._reading, dict[int, Move]()
-        matters = reading.reads(state) | self._lasting
+        matters = reading.reads(state) | self.lasting
         staying = reading.step(state, first, first)
         routes: dict[int, tuple[int, ...]] = {first: (first,)}
         if pressed := _moves_net(state, staying):
@@ -92,7 +92,7 @@ class Moves:
                     continue
                 outcome = reading.step(state, label, after)
                 moved = _moves_net(state, outcome)
-                if moved or operator.ends or operator.adds & self._lasting:
+                if moved or operator.ends or operator.adds & self.lasting:
                     doubtful = bool(operator.usually_needs & ~label)
                     if not moved:
                         helpful = self._helpful(state, first) if helpful is None else helpful
@@ -133,11 +133,11 @@ class Moves:
         return found
 
     def _alike(self, one: Move, other: Move) -> bool:
-        return one[1:4] == other[1:4] and not (one.label ^ other.label) & self._lasting
+        return one[1:4] == other[1:4] and not (one.label ^ other.label) & self.lasting
 
     def _includes(self, one: Move, other: Move, first: int) -> bool:
         """Whether `one` does all that `other` does."""
-        if other.label & ~first & self._lasting & ~one.label or one.state == FAILURE:
+        if other.label & ~first & self.lasting & ~one.label or one.state == FAILURE:
             return False
         return one.state == other.state or set(one.achieved) > set(other.achieved)
 

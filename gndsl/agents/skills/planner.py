@@ -14,6 +14,7 @@ values the rest by the goals that remain.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import chain, compress
 from typing import Any, NamedTuple
 
@@ -26,8 +27,10 @@ from gndsl.agents.skills.remaining import Remaining
 from gndsl.mdp.product import Floats
 from gndsl_compiler.semantics.rule import FAILURE, SUCCESS, State
 
-WHOLE_EDGES, WIDE_WORK = 2500, 256
+WHOLE_EDGES, WIDE_WORK = 2500, 400
 """The most edges of a graph that is searched whole; and otherwise, edges times running paths."""
+VERY_WIDE = 16
+"""So many paths make the step rule too slow to look ahead."""
 MOST_CHOICES = 48
 MOST_SWEEPS = 3000
 PATIENCE = 2.3
@@ -76,7 +79,7 @@ class Timing(NamedTuple):
 class Planner:
     def __init__(self, reading: Reading, effects: Effects, timing: Timing, stages: int) -> None:
         self._task, self._rule = reading.task, reading.rule
-        self._timing, self._stages = timing, stages
+        self._timing, self._most_stages = timing, stages
         self.moves, self._remaining = Moves(reading, effects), Remaining(reading, effects.made)
         self._discount = 1 - 1 / (2 * self._task.time_limit)
         self._step = self._rule.rewards.step.value or 0.0
@@ -97,15 +100,19 @@ class Planner:
         root = Node(state, label & self.moves.relevant)
         if root not in self._choices:
             if len(self._choices) + len(self._values) + len(self._lengths) > CAPACITY:
-                for cache in (self._choices, self._values, self._edges, self._lengths, self._rates):
-                    cache.clear()
+                for memo in (self._choices, self._values, self._edges, self._lengths, self._rates):
+                    memo.clear()
             self._search(root)
             self._choices[root] = self._choose(root)
         return self._choices[root]
 
+    def width(self, state: State) -> int:
+        """The paths of a state, counting those that a group is about to start."""
+        return max(len(state.paths), len(self._rule.next_goals(state)))
+
     def can_pay(self, state: State, label: int) -> bool:
         """Whether it knows of a way to the prize."""
-        gain = max(choice.gain for choice in self.choices(state, label))
+        gain = max((one.gain for one in self.choices(state, label) if one.move), default=0)
         return gain > HOPE * (self._guess(state, 0) - self._waiting(state))
 
     # Values
@@ -154,8 +161,9 @@ class Planner:
             self._values.clear()
             self._edges.clear()
         ways = self.moves(root.state, root.label)
-        budget = WIDE_WORK // len(self._rule.next_goals(root.state) or "1")
-        budget = budget if self._wide else WHOLE_EDGES
+        budget = WHOLE_EDGES
+        if self._wide or (self.width(root.state) >= VERY_WIDE and len(ways.pursued) > 8):
+            budget = WIDE_WORK // max(self.width(root.state), 1)
         inner: dict[Node, Ways] = {}
         edges = expanded = len(ways.moves)
         parents, layer = 1, self._new([ways], inner)
@@ -226,50 +234,59 @@ class Planner:
 
     # Choices
 
-    def _stage(self, node: Node, reach: int, move: Move | None) -> tuple[int, int]:
-        """It avoids each other move that is worth less than going on from where that happens."""
-        ways, waiting = self.moves(node.state, node.label), self._waiting(node.state)
-        places = {one: literals for literals, one in ways.pursued.items()}
-        others = [one for one in ways.moves if one.state != FAILURE and one != move]
-        worth = np.array([self._value_after(node.state, places.get(m, 0), m) for m in others])
-        least: Any = waiting - TIE**3
-        if move:
-            known, steps = self.moves.known, np.array(self._timing.pace)
-            if not self._wide:
-                legs = [
-                    Leg(m.label & known, places.get(m, m.label & ~node.label & known), reach, 0)
-                    for m in others
-                ]
-                steps = np.minimum(self._steps(legs), PATIENCE * self._timing.horizon) + SLACK
-            least += (self._value_after(node.state, reach, move) - waiting) * self._discount**steps
-        bad = [one for one in ways.moves if one.state == FAILURE]
-        bad += compress(others, worth < least)
-        return reach, ways.avoiding(bad, move.route if move else (node.label,), self.moves.known)
+    def _stages(self, node: Node) -> dict[int, tuple[int, int]]:
+        """For each thing to reach, and for waiting as 0: that, and what to avoid on the way.
+
+        That is each other move that is worth less than going on from where it happens.
+        """
+        ways, waiting, known = self.moves(*node[:2]), self._waiting(node.state), self.moves.known
+        places = {move.label: reach for reach, move in ways.pursued.items()}
+        fatal = [move for move in ways.moves if move.state == FAILURE]
+        others = [move for move in ways.moves if move.state != FAILURE]
+        gains = [self._value_after(node.state, places.get(m.label, 0), m) - waiting for m in others]
+        steps = np.full((len(places), len(others)), self._timing.pace)
+        if not self._wide:
+            starts = [(m.label & known, places.get(m.label, m.label & ~node.label)) for m in others]
+            legs = [
+                Leg(at, place & known, reach, 0) for reach in ways.pursued for at, place in starts
+            ]
+            steps = self._steps(legs).reshape(steps.shape)
+            steps = np.minimum(steps, PATIENCE * self._timing.horizon) + SLACK
+        losing = compress(others, np.less(gains, -(TIE**3)))
+        stages = {0: (0, ways.avoiding([*fatal, *losing], (node.label,), known))}
+        for (reach, move), shares in zip(ways.pursued.items(), self._discount**steps, strict=True):
+            worse = np.less(gains, (self._value_after(node.state, reach, move) - waiting) * shares)
+            bad = [*fatal, *(one for one in compress(others, worse) if one is not move)]
+            stages[reach] = reach, ways.avoiding(bad, move.route, known)
+        return stages
 
     def _choose(self, root: Node) -> list[Choice]:
-        waiting = self._waiting(root.state)
+        waiting, stages = self._waiting(root.state), cache(self._stages)
         growing: list[tuple[Choice, Node]] = []
         for reach, move in self.moves(root.state, root.label).pursued.items():
             gain = (self._value_after(root.state, reach, move) - waiting) * DOUBT**move.doubtful
             if gain > 0:
-                choice = Choice((self._stage(root, reach, move),), gain, move)
+                choice = Choice((stages(root)[reach],), gain, move)
                 growing.append((choice, Node(move.state, move.label, reach)))
-        for _ in range(1, self._stages):
-            longer = [one for choice, end in growing for one in self._extended(choice, end)]
+        for _ in range(1, self._most_stages):
+            longer = [one for choice, end in growing for one in self._extended(choice, end, stages)]
             if len(longer) > MOST_CHOICES:
                 break
             growing = longer
-        return [choice for choice, _ in growing] or [Choice((self._stage(root, 0, None),), 1, None)]
+        return [choice for choice, _ in growing] or [Choice((stages(root)[0],), 1, None)]
 
-    def _extended(self, choice: Choice, end: Node) -> list[tuple[Choice, Node]]:
+    def _extended(
+        self, choice: Choice, end: Node, stages: Callable[[Node], dict[int, tuple[int, int]]]
+    ) -> list[tuple[Choice, Node]]:
         """The choice with each next leg that is likely to work, or else as it is."""
         found, waiting = [], self._waiting(end.state)
         for reach, move, carry in self._edges.get(end, ()):
             gain = self._value_after(end.state, reach, move) - waiting
             before = choice.gain - (self._values[end] - waiting)
             if carry > DOUBT and gain > DOUBT * (self._values[end] - waiting):
-                stages = (*choice.stages, self._stage(end, reach, move))
-                longer = choice._replace(stages=stages, gain=before / carry + gain)
+                longer = Choice(
+                    (*choice.stages, stages(end)[reach]), before / carry + gain, choice.move
+                )
                 found.append((longer, Node(move.state, move.label, reach)))
         plain = choice.move and not choice.move.doubtful
         return [one for one in found if one[0].gain > 0] * bool(plain) or [(choice, end)]

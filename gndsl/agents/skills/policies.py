@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gndsl.agents.base import Attempts, Scores, ScoringPolicy, progressed
 from gndsl.agents.skills.drawing import TaskDraw, judge
-from gndsl.agents.skills.planner import Choice, Planner
+from gndsl.agents.skills.planner import VERY_WIDE, Choice, Planner
 from gndsl.agents.skills.reading import CAPACITY, Reading
 from gndsl.agents.skills.values import REACH, Skills, Tasks
 from gndsl.checkpointable import Arrays, prefixed, under
@@ -132,6 +132,7 @@ class PlanningPolicy(SkillsPolicy):
         self._version = skills.version
         self._menus: dict[tuple[int, int], _Menu] = {}
         self._visited: list[set[int]] = [set() for _ in range(lanes)]
+        self._kept: list[tuple[int, int, _Menu] | None] = [None] * lanes
         own = enumerate(task.options[: task.options.wait])
         self._options = {option.goal: index for index, option in own}
 
@@ -147,6 +148,7 @@ class PlanningPolicy(SkillsPolicy):
     def begin(self, lanes: Ints, first: ProductState) -> None:
         super().begin(lanes, first)
         for lane in lanes.tolist():
+            self._kept[lane] = None
             self._visited[lane].clear()
 
     def decide(self, lanes: Ints, now: ProductState) -> None:
@@ -168,6 +170,19 @@ class PlanningPolicy(SkillsPolicy):
         self._scores = scores[chosen]
 
     def _menu(self, planner: Planner, lane: int, progress: int, label: int) -> _Menu:
+        menu = self._left_over(planner, lane, progress, label)
+        if menu is None:
+            menu = self._planned(planner, progress, label)
+            plain = (menu.options != self.task.options.wait).all() and (menu.legs == 1).all()
+            self._kept[lane] = (progress, label, menu) if plain else None
+        visited = self._visited[lane]
+        visited.add(label)
+        if visited.isdisjoint(menu.labels):
+            return menu
+        again = np.array([one in visited for one in menu.labels])
+        return menu._replace(log_gains=menu.log_gains + np.log(RETURNING) * again)
+
+    def _planned(self, planner: Planner, progress: int, label: int) -> _Menu:
         if (progress, label) not in self._menus:
             if len(self._menus) > CAPACITY:
                 self._menus.clear()
@@ -179,12 +194,23 @@ class PlanningPolicy(SkillsPolicy):
                 np.array(list(map(self._option_of, choices))),
                 [c.move.label if c.move and not c.move.achieved else None for c in choices],
             )
-        menu, visited = self._menus[progress, label], self._visited[lane]
-        visited.add(label)
-        if visited.isdisjoint(menu.labels):
-            return menu
-        again = np.array([one in visited for one in menu.labels])
-        return menu._replace(log_gains=menu.log_gains + np.log(RETURNING) * again)
+        return self._menus[progress, label]
+
+    def _left_over(self, planner: Planner, lane: int, progress: int, label: int) -> _Menu | None:
+        """In a very wide group, an earlier menu serves until half of it is done, so long as no
+        new goal is next and nothing that a goal needs has been lost."""
+        kept, rule = self._kept[lane], self.task.rule
+        if kept is None or len(rule.states[progress].paths) < VERY_WIDE:
+            return None
+        then, before, menu = kept
+        was, now = self.task.options.valid(np.array([then, progress]))
+        left = np.flatnonzero(now[menu.options])
+        lost = before & ~label & self.reading.needed & planner.moves.lasting
+        stale = lost or (before ^ label) & self.reading.clocks or (now & ~was).any()
+        if stale or 2 * len(left) <= len(menu.legs):
+            return None
+        tasks, gains, legs, options, _ = menu
+        return _Menu(tasks[left], gains[left], legs[left], options[left], [])
 
     def _option_of(self, choice: Choice) -> int:
         achieved = choice.move.achieved if choice.move else ()

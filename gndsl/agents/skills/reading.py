@@ -37,6 +37,10 @@ class Reading:
         self._known = known = (1 << vocabulary.size) - 1
         self.wants = {index: (now | past) & known for index, (now, past) in literals.items()}
         """For each predicate, the literals that help it to hold."""
+        avoids = {part.avoid for part in parts}
+        spoilt = (self.vocabulary.opposite(self.wants[one]) for one in avoids if one is not None)
+        self.needed = union(self.wants.values()) | union(spoilt)
+        """The literals whose loss may stand in a goal's way."""
         self.read = vocabulary.both_ways(union(self.wants.values()))
         self.remembered = vocabulary.both_ways(union(past for _, past in literals.values()) & known)
         """The literals under a `prev`."""
