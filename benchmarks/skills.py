@@ -30,7 +30,7 @@ LETTERS, FLAT = (
     for five in (PUBLISHED[:5], PUBLISHED[5:10])
 )
 DEEP_LTL_STEPS = 79.7, 52.8, 71.8, 43.9, 37.0
-FRAMES = {"letters": 150_000, "flat": 500_000, "kitchen": 400_000, "door-key": 100_000}
+FRAMES = {"letters": 150_000, "flat": 500_000, "kitchen": 300_000, "door-key": 100_000}
 WIDE = 30
 
 

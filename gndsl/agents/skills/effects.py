@@ -17,7 +17,9 @@ from gndsl.mdp.product import Bools
 
 MOST_EFFECTS, MOST_STARTS = 4096, 32
 USUALLY, SELDOM = 0.9, 0.1
-_TIMES, _ENDED, _PROMPT, _HELD = range(4)  # the columns of a tally; the last is one for a literal
+_TIMES, _ENDED, _PROMPT, _FIRSTS, _HELD = range(5)
+"""The columns of a tally. From `_HELD` on, it counts how often each literal held before: on all
+occasions, and then on the first of an episode."""
 
 
 class Operator(NamedTuple):
@@ -25,7 +27,8 @@ class Operator(NamedTuple):
     deletes: int
     needs: int
     usually_needs: int
-    """Those of the lasting literals that nearly always held before it."""
+    """Those of the lasting literals that nearly always held before it first came in an episode.
+    A door that was once unlocked opens with no key."""
     ends: bool
     """Whether the environment nearly always terminates with it."""
     prompt: bool
@@ -36,7 +39,7 @@ class Effects(Checkpointable):
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._numbers: dict[int, int] = {}  # by the literals that became true
-        self._tallies = np.zeros((0, _HELD + vocabulary.size), np.int64)
+        self._tallies = np.zeros((0, _HELD + 2 * vocabulary.size), np.int64)
         self.starts: list[int] = []
         """Some of the labels with which episodes began."""
         self.held = self.made = 0
@@ -48,8 +51,9 @@ class Effects(Checkpointable):
             if len(self.starts) < MOST_STARTS and label not in self.starts:
                 self.starts.append(label)
 
-    def count(self, before: Bools, after: Bools, ended: Bools, prompt: Bools) -> None:
-        """Takes in steps on which the label changed."""
+    def count(self, before: Bools, after: Bools, ended: Bools, prompt: Bools, first: Bools) -> None:
+        """Takes in steps on which the label changed. A `first` one made a literal true for the
+        first time in its episode."""
         changes, numbers = as_sets(after & ~before), self._numbers
         for change in changes:
             if change not in numbers and (len(numbers) < MOST_EFFECTS or change & ~self.made):
@@ -58,7 +62,9 @@ class Effects(Checkpointable):
         if len(numbers) > len(self._tallies):
             self._tallies = np.pad(self._tallies, ((0, len(numbers) - len(self._tallies)), (0, 0)))
         rows = np.array([numbers.get(change, -1) for change in changes], np.intp)
-        tallies = np.column_stack([np.ones(len(rows), np.int64), ended, prompt, before])
+        tallies = np.column_stack(
+            [np.ones(len(rows), np.int64), ended, prompt, first, before, before & first[:, None]]
+        )
         np.add.at(self._tallies, rows[rows >= 0], tallies[rows >= 0])
 
     def lasting(self) -> int:
@@ -79,7 +85,8 @@ class Effects(Checkpointable):
         tallies = np.array([self._tallies[numbers].sum(axis=0) for numbers in groups.values()])
         times, lasting = tallies[:, _TIMES], self.lasting()
         shares = tallies / times[:, None]
-        always, usually = (as_sets(shares[:, _HELD:] >= least) for least in (1, USUALLY))
+        always = as_sets(shares[:, _HELD : _HELD + self._vocabulary.size] >= 1)
+        usually = self._usually(tallies)
         commonest = (as_flags([*groups], self._vocabulary.size) * times[:, None]).max(axis=0)
         found = []
         for index, adds in enumerate(groups):
@@ -97,12 +104,15 @@ class Effects(Checkpointable):
                 )
         return sorted(found, key=lambda one: (one.adds.bit_count(), one.adds))
 
+    def _usually(self, tallies: NDArray[np.int64]) -> list[int]:
+        least = USUALLY * np.maximum(tallies[:, [_FIRSTS]], 1)
+        return as_sets(tallies[:, _HELD + self._vocabulary.size :] >= least)
+
     def bearing_on(self, literals: int) -> int:
         """These atoms, and the lasting ones that it usually takes to change them."""
         relevant, lasting = self._vocabulary.both_ways(literals), self.lasting()
         changes = as_flags([*self._numbers], self._vocabulary.size)
-        tallies = changes.T.astype(np.int64) @ self._tallies
-        usually = as_sets(tallies[:, _HELD:] >= USUALLY * np.maximum(tallies[:, :1], 1))
+        usually = self._usually(changes.T.astype(np.int64) @ self._tallies)
         start = self.starts[0] if self.starts else 0
         while True:
             needed = union(usually[one] for one in members(relevant)) & lasting & self.made & ~start

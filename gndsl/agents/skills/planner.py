@@ -252,10 +252,15 @@ class Planner:
             ]
             steps = self._steps(legs).reshape(steps.shape)
             steps = np.minimum(steps, PATIENCE * self._timing.horizon) + SLACK
+        # The skills may need what leaves the net as it is, in ways that no label shows.
+        quiet = [move.state == node.state and not move.achieved for move in others]
+        leeway = np.where(quiet, DOUBT, 1)
         losing = compress(others, np.less(gains, -(TIE**3)))
         stages = {0: (0, ways.avoiding([*fatal, *losing], (node.label,), known))}
         for (reach, move), shares in zip(ways.pursued.items(), self._discount**steps, strict=True):
-            worse = np.less(gains, (self._value_after(node.state, reach, move) - waiting) * shares)
+            worse = np.less(
+                gains, (self._value_after(node.state, reach, move) - waiting) * shares * leeway
+            )
             bad = [*fatal, *(one for one in compress(others, worse) if one is not move)]
             stages[reach] = reach, ways.avoiding(bad, move.route, known)
         return stages

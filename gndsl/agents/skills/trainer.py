@@ -47,6 +47,7 @@ class SkillsTrainer(Trainer, SlotCheckpointable):
         self._changes = np.zeros((MOST_CHANGES, 3), np.intp)
         """A ring of steps: the lane, the time, and a hash of the label that followed."""
         self._just_changed = np.zeros(len(experience.steps), bool)
+        self._held = np.zeros((len(experience.steps), self.skills.vocabulary.size), bool)
         self._changed = self._refreshed = 0
         self._debt = 0.0
         self._evenly: Floats = np.zeros(0)
@@ -62,7 +63,8 @@ class SkillsTrainer(Trainer, SlotCheckpointable):
     def begin(self, lanes: Ints) -> None:
         replay = self._replay
         rows = replay.frames.rows[replay.slot(lanes, replay.written[lanes] - 1)]
-        self.skills.effects.begin(self._labels(rows))
+        self._held[lanes] = self._labels(rows)
+        self.skills.effects.begin(self._held[lanes])
         self._just_changed[lanes] = False
 
     def calibrate(self, sample: ProductState) -> None:
@@ -75,8 +77,10 @@ class SkillsTrainer(Trainer, SlotCheckpointable):
         was, now = self._labels(before.rows), self._labels(step.after.rows)
         changed = (was != now).any(axis=1)
         if len(at := np.flatnonzero(changed)):
+            first = np.asarray((now[at] & ~self._held[lanes[at]]).any(axis=1))
             prompt = self._just_changed[lanes[at]]
-            self.skills.effects.count(was[at], now[at], step.terminated[at], prompt)
+            self.skills.effects.count(was[at], now[at], step.terminated[at], prompt, first)
+            self._held[lanes] |= now
             kinds = list(map(hash, as_sets(now[at])))
             places = (self._changed + np.arange(len(at))) % MOST_CHANGES
             self._changes[places] = np.column_stack([lanes[at], times[at], kinds])
