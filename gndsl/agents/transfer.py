@@ -83,7 +83,7 @@ class _Match:
     ) -> None:
         self._exact, self._features = exact, _features(old, new)
         # The option `wait` has no test, and is matched with its like.
-        options = self._matches(_option_tests(old), _option_tests(new))
+        self.options = options = self._matches(_option_tests(old), _option_tests(new))
         self.skills = {int(ours.skills[k]): int(theirs.skills[was]) for k, was in options.items()}
         self.skills[int(ours.skills[new.options.wait])] = int(theirs.skills[old.options.wait])
         goals = self._matches(_goal_tests(old), _goal_tests(new))
@@ -179,6 +179,9 @@ def _from_network(old: Controller, new: Controller, match: _Match, weights: Weig
     except (ValueError, KeyError) as error:
         raise _misfit(f"Its network is of another shape: {error}") from error
     new.updates = old.updates * old.roams
+    if new.encoder.margins and old.encoder.margins:
+        for option, was in match.options.items():
+            new.encoder.margins.strides[option] = old.encoder.margins.strides[was]
     assert new.encoder.numbers
     scaled = columns[: len(new.encoder.numbers.names)]
     for name in ("centre", "spread"):

@@ -66,6 +66,7 @@ class Options(Sequence[Option]):
         self.wait = len(self._list)
         self._list.append(Option(None, 0, len(skills)))
         self._agent = plan.agent and rule.function(plan.agent)
+        self._agent_axes = 2 + bool(plan.agent and plan.agent.type == "point3")
         self._goals = np.array([option.goal for option in self._list])
         self._tabulate()
 
@@ -138,6 +139,7 @@ class Options(Sequence[Option]):
             if option.position and self._agent:
                 stops = filter(None, (self._agent, option.subject, option.position))
                 places = [stop(rows[at])[:, : option.axes] for stop in stops]
+                places[0] = places[0][:, : self._agent_axes]
                 for leg, (start, end) in enumerate(pairwise(places)):
                     axes = min(start.shape[1], end.shape[1])
                     legs[at, leg, :axes] = end[:, :axes] - start[:, :axes]

@@ -48,21 +48,15 @@ def stragglers(episodes: int) -> Enough:
     return enough
 
 
-def outrun(holder: Evaluation, episodes: int) -> Enough | None:
-    """Gives up on a rival that is far slower than a holder which runs no risks.
+def outrun(holder: Evaluation) -> Enough | None:
+    """Gives up on a rival that is far slower than a holder which won every episode.
 
-    It is for nets that pay only at their end: then nothing is to be gained by taking longer. If
-    the holder timed out anywhere, the rival goes on unless it has yet to succeed at all.
+    It is for nets that pay only at their end: then nothing is to be gained by taking longer.
     """
-    won = [one.steps for one in holder.played[:episodes] if one.ending == Ending.SUCCEEDED]
-    if holder.failed or holder.terminated or 2 * len(won) < episodes:
+    if holder.succeeded < holder.episodes:
         return None
-    longest = max(won)
-    if len(won) == episodes:
-        return lambda steps, _: steps > OUTRUN * longest
-    return lambda steps, ended: (
-        steps > OUTRUN * longest and all(one.ending != Ending.SUCCEEDED for one in ended)
-    )
+    longest = max(one.steps for one in holder.played)
+    return lambda steps, _: steps > OUTRUN * longest
 
 
 def prevails(new: Evaluation, old: Evaluation, trust: Trust, prize: float) -> bool:

@@ -169,8 +169,8 @@ class Validator(Checkpointable):
     def _challenge(self, weights: Arrays, holder: Evaluation) -> Evaluation | None:
         """A rival's result on the holder's episodes, after a heat. None if it is outclassed."""
         heat = min(HEAT, holder.episodes, self._world.size)
+        enough = outrun(holder) if self._task.pays_only_at_the_end else None
         for episodes in sorted({heat, holder.episodes}):
-            enough = outrun(holder, episodes) if self._task.pays_only_at_the_end else None
             rival = self._score(weights, episodes, enough=enough)
             if rival.abandoned or earns_more(holder, rival):
                 return None

@@ -60,7 +60,14 @@ class Actions:
         """As `Interface` has it."""
         self.width = self.count if plain else sum(self.sizes)
         """Of a mask, as agents get it."""
-        self.maskable = not (self._refusal or boxed)
+        self._listed = [
+            not isinstance(part, spaces.Box)
+            for part in (parts if not self._refusal and sum(self.sizes) <= MOST_CHOICES else ())
+            for values in islice(_dimensions(part, self.levels), MOST_CHOICES)
+            for _ in values
+        ]
+        self.maskable = sum(self._listed)
+        """The entries of an environment's own mask: the choices of each dimension but a `Box`'s."""
         self.first = int(space.start) if isinstance(space, spaces.Discrete) else None
         """Set for a `Discrete` space, whose action is the index plus this."""
         self._strides = [self.count // size for size in accumulate(self.sizes, int.__mul__)]
@@ -116,8 +123,10 @@ class Actions:
         pairs = zip(self._spans, self._strides, strict=True)
         return sum(_draw(mask[low:high], rng) * stride for (low, high), stride in pairs)
 
-    def presented(self, legal: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """From each dimension's mask, end to end. If one allows nothing, nothing is legal."""
+    def presented(self, given: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """From the environment's own mask. If one dimension allows nothing, nothing is legal."""
+        legal = np.ones(len(self._listed), bool)
+        legal[self._listed] = given
         rows = [legal[low:high] for low, high in self._spans]
         if self.dimensions:
             return legal & all(row.any() for row in rows)

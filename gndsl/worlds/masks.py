@@ -25,7 +25,7 @@ class MaskReader:
     def __init__(self, env: Env, actions: Actions) -> None:
         self._layers = list(layers(env))
         self._actions = actions
-        self._size = sum(actions.sizes) if actions.maskable else 0
+        self._size = actions.maskable
         self._several = len(actions.sizes) > 1
         self._holder = next((one for one in self._layers if hasattr(one, METHOD)), None)
         space = env.observation_space
@@ -51,7 +51,7 @@ class MaskReader:
         if mask is None or not self._size:
             return b""
         if self._several and isinstance(mask, tuple | list):
-            mask = [entry for part in mask for entry in np.ravel(part)]
+            mask = [entry for part in mask if part is not None for entry in np.ravel(part)]
         legal = np.asarray(mask)
         if legal.dtype.kind not in "biuf":
             raise GndslError(f"An action mask must hold true or false, not {describe(mask)}.")

@@ -6,7 +6,9 @@ import pytest
 from gymnasium import spaces
 
 import gndsl
+from gndsl.agents.controller import ControllerTrainer
 from gndsl.mdp.actions import ActionLayout
+from tests.agents.scripts import play, policy, prepare, trainer
 
 SIZES = 3, 2, 4
 JOINT = np.arange(24)
@@ -82,3 +84,36 @@ def test_every_dimension_is_learned(space, agent, settings, tmp_path):
     result = run.evaluate(episodes=50)
     assert result.success >= 0.9  # at random, about one in ten
     assert agent == "qrm" or "memory" in settings or result.steps < 6  # the fewest is 3
+
+
+def test_an_n_step_return_skips_no_achievement_of_a_goal_that_loops():
+    spec = "net Row\nspace { x: float }\ngoal On when x > prev(x) reward 1\nstart -> On -> On"
+    learner, source = prepare(spec, lambda: Oars(BOX), "gnet", warm_up=10**6, lanes=2)
+    play(learner, source, 80)
+    steps = trainer(learner, ControllerTrainer).relabeller.sample(300)
+    assert set(steps.skipped) == {0, 1, 2}
+    # No skipped step went forward, so the last one begins no further on than the first.
+    assert (steps.step.after.earlier[:, 0] <= steps.before.rows[:, 0]).all()
+
+
+def test_a_number_that_drifts_and_then_jumps_is_never_hopelessly_far():
+    spec = "net Row\nspace { x: float }\ngoal Far when x > 1000000\nstart -> Far -> end"
+    learner, source = prepare(spec, lambda: Oars(BOX), "gnet", warm_up=64, lanes=2)
+    controller, now = policy(learner).controller, play(learner, source, 40).now
+    assert controller.discount ** controller.encode(now, np.zeros(2, int)).distance.max() > 1e-12
+
+
+def test_a_mask_covers_the_discrete_part_beside_a_box(tmp_path):
+    class Geared(Oars):
+        def _shown(self):
+            seen, info = super()._shown()
+            return seen, info | {"action_mask": np.array([1, 0, 1], np.int8)}
+
+        def step(self, action):
+            gears.add(action[0])
+            return *self._shown()[:1], 0.0, False, True, self._shown()[1]
+
+    gears, space = set(), spaces.Tuple([spaces.Discrete(3), BOX])
+    net = gndsl.loads("net Row\nspace { x: float }\ngoal Far when x > 2.5\nstart -> Far -> end")
+    gndsl.train(net, lambda: Geared(space), frames=200, out=tmp_path)
+    assert gears == {0, 2}

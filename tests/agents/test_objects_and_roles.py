@@ -2,10 +2,12 @@
 
 import gymnasium
 import numpy as np
+import pytest
 from gymnasium import spaces
 
 import gndsl
 from gndsl.agents.controller import ControllerTrainer
+from gndsl.agents.features.sets import HAZARD, OTHER, TARGET
 from tests.agents.scripts import play, policy, prepare, trainer
 
 CARRY = """
@@ -95,3 +97,22 @@ def test_a_set_is_seen_by_its_role_with_its_motion_whatever_its_order():
     assert (red != blue).any()
     # The nearest target moves one step along x, and the other lies still.
     np.testing.assert_allclose((red - red_still)[10:14], [0.5, 0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("clause", "role"),
+    [
+        ("avoid near(agent, blues, 1)", HAZARD),
+        ("keep distance(agent, blues) > 1", HAZARD),
+        ("and not near(agent, blues, 1)", HAZARD),
+        ("or near(agent, blues, 1)", TARGET),
+        ("keep near(agent, blues, 99)", OTHER),
+    ],
+)
+def test_a_role_follows_the_sign_of_the_test(clause, role):
+    spec = (
+        BALLS.partition("goal")[0] + f"goal G when near(agent, reds, 1) {clause}\nstart -> G -> end"
+    )
+    names = policy(prepare(spec, Pond, "gnet", lanes=1)[0]).controller.encoder.names
+    shown = {name[1] for name in names if str(name[1]).startswith("role")}
+    assert (f"role {HAZARD}" in shown) == (role == HAZARD)

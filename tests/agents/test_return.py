@@ -101,3 +101,28 @@ def test_it_fetches_the_coffee_that_is_on_the_way_to_the_office(tmp_path):
     run = gndsl.train(bundled("examples") / "office_coffee.gnet", frames=8000, out=tmp_path)
     result = run.evaluate(episodes=1)
     assert (result.success, result.steps) == (1, 15)
+
+
+class Ford(gymnasium.Env):
+    """From the bank, the ford leads home at once or sticks for good. The road is long, and sure."""
+
+    action_space, observation_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(14)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.at = 0
+        return 0, {"d": False}
+
+    def step(self, action):
+        if self.at == action == 0:
+            self.at = 12 if self.np_random.random() < 0.85 else 13
+        elif self.at < 12:
+            self.at += 1
+        return self.at, 0.0, False, False, {"d": self.at == 12}
+
+
+def test_a_slow_sure_way_beats_a_quick_one_that_may_time_out(tmp_path):
+    def ford():
+        return gymnasium.wrappers.TimeLimit(Ford(), 20)
+
+    assert learned(f"space {{ d: bool }}\n{TO_THE_DOOR}", ford, tmp_path, episodes=50) == (1, 12)

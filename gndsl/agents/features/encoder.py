@@ -44,7 +44,7 @@ class Encoder(Checkpointable):
         self.names = [name for block in blocks for name in block.names]
         self.numbers = next((block for block in blocks if isinstance(block, Numbers)), None)
         self._scaled = [block for block in blocks if isinstance(block, Numbers | Margins)]
-        self._margins = next((block for block in blocks if isinstance(block, Margins)), None)
+        self.margins = next((block for block in blocks if isinstance(block, Margins)), None)
 
     def __call__(
         self, at: ProductState, target: Target | None = None, progress: Values | None = None
@@ -54,7 +54,7 @@ class Encoder(Checkpointable):
         distance = scene.steps_to_target() if self._measures else np.zeros(n, np.float32)
         return Encoded(
             np.ascontiguousarray(np.concatenate(values, axis=1, dtype=np.float32)),
-            distance + self._margins.steps(scene) if self._margins else distance,
+            distance + self.margins.distance(scene) if self.margins else distance,
             self._stacker.split(at.stack) + [plane(scene) for plane in self._planes],
         )
 

@@ -60,6 +60,11 @@ class Margins(Block, Checkpointable):
             steps[at] = np.maximum(self._lack(option, rows[at]), 0) / self.strides[option]
         return steps
 
+    def distance(self, scene: Scene) -> Values:
+        """Long ones are shortened: a number that only drifted in calibration may yet jump."""
+        reach = np.float32(2 * scene.frame.far)
+        return np.asarray(reach * np.arcsinh(self.steps(scene) / reach))
+
     def __call__(self, scene: Scene) -> list[Values]:
         steps = self.steps(scene)
         nearing = np.arcsinh(self.steps(scene, earlier=True) - steps) / TARGET_EMPHASIS

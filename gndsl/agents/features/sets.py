@@ -1,12 +1,14 @@
 """Blocks that show sets of points: each by itself, or all by their role in the present goal."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gndsl.agents.features.block import Block, Columns, numbered
 from gndsl.agents.features.edges import circles
 from gndsl.agents.features.scene import Places, Scene, Values, places_in
 from gndsl.mdp.task import Task
-from gndsl_compiler.plan import Goal, Scope, features_read
+from gndsl_compiler.plan import Expr, Goal, Scope, features_read
 
 TARGET, HAZARD, OTHER = range(3)
 NEAREST_SHOWN = {TARGET: 2, HAZARD: 4, OTHER: 1}
@@ -77,7 +79,8 @@ class NearestMembers(Block):
 class Roles(Block):
     """The nearest targets, hazards and others, so that goals share what they learn of each.
 
-    What a goal's `when` or `toward` reads is a target, and what its guards read is a hazard.
+    What a goal's `when` or `toward` draws the agent to is a target. What that test or a guard
+    keeps it from is a hazard.
     """
 
     def __init__(self, task: Task, columns: Columns) -> None:
@@ -85,10 +88,8 @@ class Roles(Block):
         self._roles = np.full((len(task.options), len(members.owners)), OTHER)
         for index, option in enumerate(task.options[: task.options.wait]):
             goal = task.plan.goals[option.goal]
-            sought = features_read(task.plan.predicates[goal.when])
-            sought |= features_read(goal.toward) if goal.toward else set()
-            self._roles[index, np.isin(members.owners, list(_guarded(task, goal)))] = HAZARD
-            self._roles[index, np.isin(members.owners, list(sought))] = TARGET
+            for name, role in _roles(task, goal).items():
+                self._roles[index, np.equal(members.owners, name)] = role
         most = {role: int((self._roles == role).sum(axis=1).max()) for role in NEAREST_SHOWN}
         self._shown = {role: min(n, most[role]) for role, n in NEAREST_SHOWN.items() if most[role]}
         self.names = [
@@ -103,12 +104,28 @@ class Roles(Block):
         return [*(part for parts in shown for part in parts), scene.motion.view(np.float32)]
 
 
-def _guarded(task: Task, goal: Goal) -> set[str]:
-    """The features that the guards of a goal, and of all around it, read."""
+def _roles(task: Task, goal: Goal) -> dict[str, int]:
+    """By the goal's own test, its guards and those of all around it."""
     holders: list[Goal | Scope] = [goal]
     scope: int | None = goal.scope
     while scope is not None and task.scopes:
         holders.append(task.scopes[scope])
         scope = task.scopes[scope].parent
-    guards = (guard for one in holders for guard in (one.avoid, one.keep) if guard is not None)
-    return {name for guard in guards for name in features_read(task.plan.predicates[guard])}
+    roles, tests = dict[str, int](), task.plan.predicates
+    for one in holders:
+        for guard, holds in (one.avoid, False), (one.keep, True):
+            found = () if guard is None else _wishes(tests[guard], holds)
+            roles |= {name: HAZARD for name, near in found if not near}
+    roles |= {name: TARGET if near else HAZARD for name, near in _wishes(tests[goal.when], True)}
+    return roles | dict.fromkeys(features_read(goal.toward) if goal.toward else (), TARGET)
+
+
+def _wishes(test: Expr, holds: bool) -> Iterator[tuple[str, bool]]:
+    """Each feature that a test reads, and whether being near it helps the test to be `holds`."""
+    if test.op in ("not", "and", "or"):
+        for part in test.args:
+            yield from _wishes(part, holds != (test.op == "not"))
+        return
+    larger = {"gt": 0, "ge": 0, "lt": 1, "le": 1}.get(test.op)
+    apart = test.op == "ne" or (larger is not None and test.args[larger].op == "distance")
+    yield from ((name, holds != apart) for name in sorted(features_read(test)))

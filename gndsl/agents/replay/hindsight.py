@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gndsl.agents.base import progressed
 from gndsl.agents.replay.buffer import Replay
 from gndsl.mdp.options import Option
 from gndsl.mdp.product import Ending, Floats, Ints, ProductState, Step
@@ -97,8 +98,10 @@ class Relabeller:
     def _uneventful(self, lanes: Ints, times: Ints) -> Ints:
         """For how many steps from each frame the net stood still, with a further step to follow."""
         replay, later = self._replay, times + np.arange(1, self._n_step)[:, None]
-        slots = replay.slot(lanes, later)
-        still = replay.frames.progress[slots] == replay.frames.progress[replay.slot(lanes, times)]
+        lanes = np.broadcast_to(lanes, later.shape)
+        before, frames, terminated = replay.unseen_steps(lanes.ravel(), later.ravel() - 1)
+        step = self._task.mdp.advance(before, frames, terminated)
+        still = ~progressed(before, step).reshape(later.shape)
         still &= replay.linked(lanes, times, later + 1)
         return np.asarray(still.cumprod(axis=0).sum(axis=0))
 
