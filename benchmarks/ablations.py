@@ -57,18 +57,11 @@ def trials() -> dict[str, Trial]:
     cases = (small_worlds.case(seed, box=True) for seed in count())
     case = next(one for one in cases if {"choice", "costly cells"} <= set(one.kinds))
     on_a_map = "near_hindsight", "action_offers", "revisit_penalty", "giving_up"
-    in_rooms = (
-        "all aids",
-        "own_frame",
-        "edges",
-        "roaming",
-        "detours",
-        "near_hindsight",
-        "choosing_again",
-    )
+    in_rooms = "all aids", "own_frame", "edges", "near_hindsight", "choosing_again"
     return {
         "two keys": Trial(example("two_keys"), 15_000, (*VALUES, *CHOICES, *on_a_map)),
         "four rooms": Trial(example("four_rooms"), 45_000, in_rooms),
+        "rooms for longer": Trial(example("four_rooms"), 100_000, ("roaming", "detours")),
         "point maze": Trial(example("point_maze"), 60_000, ("places",)),
         "partial rooms": Trial(example("partial/multi_room"), 70_000, IN_PART, obs="partial"),
         "cheetah": Trial(example("cheetah_marks"), 80_000, ("margins",)),

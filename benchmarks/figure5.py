@@ -25,9 +25,9 @@ from gndsl.files import replace_file
 from gndsl.training.confidence import Estimate
 from gndsl.training.reporting.curves import Curve, plot, styled, to_svg
 
-# mode -> (settings, frames, episodes). With no aids a frame costs more, and episodes run long.
+# mode -> (settings, frames, episodes). With no aids, episodes run long.
 MODES = {
-    "aids on": ({}, 120_000, 300),
+    "aids on": ({}, 60_000, 300),
     "aids off": ({"aids": False, "objective": "goals"}, 60_000, 64),
 }
 SEEDS = 5
