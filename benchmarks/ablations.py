@@ -1,6 +1,6 @@
 """Each aid left out in turn, on tasks with and without positions: does it gain 10% anywhere?
 
-A policy's quality is its score, or where the optimum is known, its share of the best return. Its
+A policy's quality is its score or success, or where the optimum is known, its share of the best return. Its
 shortfall is 1 less that. An aid's gain is the share that it saves of one of four costs: the mean
 shortfall over training and the frames to a level, both from the validation curve; and the final
 shortfall on unseen seeds, with the wrappers and without.
@@ -48,6 +48,8 @@ class Trial(NamedTuple):
     table: bool | None = None
     best_return: float | None = None
     obs: str = "state"
+    figure: str = "score"
+    episodes: int = EPISODES
 
 
 def trials() -> dict[str, Trial]:
@@ -61,7 +63,10 @@ def trials() -> dict[str, Trial]:
     return {
         "two keys": Trial(example("two_keys"), 15_000, (*VALUES, *CHOICES, *on_a_map)),
         "four rooms": Trial(example("four_rooms"), 45_000, in_rooms),
-        "rooms for longer": Trial(example("four_rooms"), 100_000, ("roaming", "detours")),
+        # These two save the few episodes that would time out, which a mean score hardly shows.
+        "rooms to the end": Trial(
+            example("four_rooms"), 100_000, ("roaming", "detours"), figure="success", episodes=600
+        ),
         "point maze": Trial(example("point_maze"), 60_000, ("places",)),
         "partial rooms": Trial(example("partial/multi_room"), 70_000, IN_PART, obs="partial"),
         "cheetah": Trial(example("cheetah_marks"), 80_000, ("margins",)),
@@ -81,7 +86,7 @@ def trials() -> dict[str, Trial]:
 def train(trial: Trial, without: str | None, frames: int, episodes: int, seed: int) -> dict:
     settings = WHOLE.get(without) or {"without": [without] if without else []}
     settings = settings | ({} if trial.table is None else {"table": trial.table})
-    figure, unit = ("return", trial.best_return) if trial.best_return else ("score", 1)
+    figure, unit = ("return", trial.best_return) if trial.best_return else (trial.figure, 1)
     options = {"agent": trial.agent, "settings": settings, "frames": frames, "seed": seed}
     with trained_here(trial.net, trial.env, obs=trial.obs, **options) as run:
         at, values = validation_curve(run.path, figure)
@@ -100,7 +105,7 @@ def costs(run: dict, level: float) -> list[float]:
 
 def study(bench: Bench, name: str, trial: Trial, left_out: list[str]) -> dict[str, list]:
     """Prints a task's table. Gives, for each aid, each (gain, seeds that gain, where)."""
-    budget = (3500, 4) if bench.quick else (trial.frames, EPISODES)
+    budget = (3500, 4) if bench.quick else (trial.frames, trial.episodes)
 
     def runs(without: str | None) -> list[dict]:
         take = partial(train, trial, without, *budget)
