@@ -28,7 +28,7 @@ from gndsl.training.reporting.curves import Curve, plot, styled, to_svg
 # mode -> (settings, frames, episodes). With no aids, episodes run long.
 MODES = {
     "aids on": ({}, 60_000, 300),
-    "aids off": ({"aids": False, "objective": "goals"}, 60_000, 64),
+    "aids off": ({"aids": False, "objective": "goals"}, 40_000, 64),
 }
 SEEDS = 5
 AGENTS = ("gnet", "gnet-no-ga", "daqn", "qrm")
