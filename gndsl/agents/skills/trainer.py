@@ -119,23 +119,26 @@ class SkillsTrainer(Trainer, SlotCheckpointable):
 
     def _refresh(self) -> None:
         """Labels share the arrivals and the eventful steps evenly, however rare they are."""
-        replay, skills, rng = self._replay, self.skills, self._experience.rng
         if len(stored := self._stored_changes()):
             lanes, times, kinds = self._changes[stored].T
             _, kind, counts = np.unique(kinds, return_inverse=True, return_counts=True)
             weights = np.zeros(min(self._changed, MOST_CHANGES))
             weights[stored] = 1 / counts[kind]
             self._evenly = weights.cumsum()
-        if len(stored) and isinstance(self._policy, Practice):  # one plan visits too few places
-            # Weighted sampling without replacement (Efraimidis and Spirakis, 2006).
-            keys = rng.exponential(size=len(stored)) / weights[stored]
-            going = ~replay.terminated[replay.slot(lanes, times + 1)]
-            kept = np.flatnonzero(going)[keys[going].argsort()[: skills.arrivals.capacity]]
+            if isinstance(self._policy, Practice):  # one plan visits too few places
+                self._keep_arrivals(lanes, times, weights[stored])
+        self.skills.version += 1
+        self._draw.refresh()
+
+    def _keep_arrivals(self, lanes: Ints, times: Ints, weights: Floats) -> None:
+        """By weighted sampling without replacement (Efraimidis and Spirakis, 2006)."""
+        replay, arrivals = self._replay, self.skills.arrivals
+        keys = self._experience.rng.exponential(size=len(weights)) / weights
+        going = ~replay.terminated[replay.slot(lanes, times + 1)]
+        if len(kept := np.flatnonzero(going)[keys[going].argsort()[: arrivals.capacity]]):
             frames = self._frames(lanes[kept], times[kept] + 1)
             earlier = replay.frames.rows[replay.slot(lanes[kept], times[kept])]
-            skills.arrivals.keep(frames, self._labels(frames.rows) & ~self._labels(earlier))
-        skills.version += 1
-        self._draw.refresh()
+            arrivals.keep(frames, self._labels(frames.rows) & ~self._labels(earlier))
 
     def _sample(self, n: int) -> tuple[Ints, Ints, Tasks]:
         replay, rng = self._replay, self._experience.rng
