@@ -1,12 +1,14 @@
 import random
 
+import numpy as np
 import pytest
 
 import gndsl
 from gndsl.agents.skills import planner
 from gndsl.agents.skills.doubts import planning_doubts
+from gndsl.agents.skills.effects import Effects
 from gndsl_compiler.formats.importing import import_formula
-from tests.skills.yard import SPACE, best_possible, planned
+from tests.skills.yard import SPACE, START, best_possible, exact_skills, facts, planned
 
 GOALS = "".join(f"goal {name.upper()} when {name}\n" for name in "abcdep")
 
@@ -151,3 +153,15 @@ def test_what_cannot_be_planned_is_said(text, said):
 
 def test_nothing_is_said_of_a_net_that_can_be_done():
     assert planning_doubts(planned(gndsl.loads(import_formula(FORMULAS[0])))[1]) == []
+
+
+def test_no_plan_counts_on_a_lasting_change_coming_at_once():
+    vocabulary = exact_skills()[0].skills.vocabulary
+    effects, dark = Effects(vocabulary), facts(START) | {"lamp": False}
+    rows = np.array([[*facts(START).values()], [*dark.values()]], float)
+    before, after = vocabulary.labels(rows)[:, None]
+    yes, no = np.array([[True], [False]])
+    effects.count(before, after, ended=no, prompt=yes, first=yes)
+    assert [one.prompt for one in effects.operators()] == [False]
+    effects.count(after, before, ended=no, prompt=yes, first=no)
+    assert [one.prompt for one in effects.operators()] == [True, True]

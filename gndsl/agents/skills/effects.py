@@ -32,7 +32,8 @@ class Operator(NamedTuple):
     ends: bool
     """Whether the environment nearly always terminates with it."""
     prompt: bool
-    """Whether it can come on the very step after another change."""
+    """Whether it can come on the very step after another change. A lasting one does so only by
+    luck, where two things lie side by side."""
 
 
 class Effects(Checkpointable):
@@ -99,7 +100,7 @@ class Effects(Checkpointable):
                         always[index] & relevant,
                         usually[index] & relevant & lasting,
                         bool(shares[index, _ENDED] >= USUALLY),
-                        bool(shares[index, _PROMPT] >= SELDOM),
+                        bool(shares[index, _PROMPT] >= SELDOM) and not adds & lasting,
                     )
                 )
         return sorted(found, key=lambda one: (one.adds.bit_count(), one.adds))
