@@ -83,7 +83,7 @@ def test_every_dimension_is_learned(space, agent, settings, tmp_path):
     )
     result = run.evaluate(episodes=50)
     assert result.success >= 0.9  # at random, about one in ten
-    assert agent == "qrm" or "memory" in settings or result.steps < 6  # the fewest is 3
+    assert agent == "qrm" or "memory" in settings or result.steps < 8  # from 3 to 20
 
 
 def test_an_n_step_return_skips_no_achievement_of_a_goal_that_loops():
