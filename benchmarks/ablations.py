@@ -1,6 +1,6 @@
 """Each aid left out in turn, on tasks with and without positions: does it gain 10% anywhere?
 
-A policy's quality is its score, success or return; where the optimum is known, its share of the
+A policy's quality is its score or success; where the optimum is known, its share of the
 best return. Its shortfall is 1 less that. An aid's gain is the share that it saves of one of four
 costs: the mean shortfall over training and the frames to a level, both from the validation curve;
 and the final shortfall on unseen seeds, with the wrappers and without.
@@ -37,14 +37,6 @@ WHOLE = {"all aids": {"aids": False}, "objective": {"objective": "goals"}}
 VALUES = "chances", "duelling", "averaging", "action_gap", "sprint"
 CHOICES = "every_next_goal", "every_frame", "choosing_again"
 IN_PART = "noise", "rewarding_sequences"
-TOLL = """
-net Toll
-env "four-rooms" (max_steps = 100)
-space { agent: pose; yellow: point from "box.yellow"; blue: point from "box.blue" }
-rewards { step = -0.2 * near(agent, blue, 3) }
-goal Yellow when near(agent, yellow, 1.5)
-start -> Yellow -> end
-"""
 
 
 class Trial(NamedTuple):
@@ -80,12 +72,11 @@ def trials() -> dict[str, Trial]:
         "cheetah": Trial(example("cheetah_marks"), 80_000, ("margins",)),
         "qrm with a key": Trial(example("door_key"), 30_000, ("own_state",), agent="qrm"),
         "qrm in the kitchen": Trial(example("kitchen"), 30_000, ("own_state",), agent="qrm"),
-        "toll": Trial(gndsl.loads(TOLL), 16_000, ("penalties_as_delays",), figure="return"),
         "mountain car": Trial(example("mountain_car"), 25_000, VALUES),
         "costly choice": Trial(
             gndsl.loads(case.spec),
             20_000,
-            (*WHOLE, *CHOICES, "penalties_as_delays"),
+            (*WHOLE, *CHOICES),
             case.env,
             table=False,
             best_return=case.optimum.mean_return,

@@ -282,11 +282,9 @@ class Assembly:
             ends=None if "near_hindsight" in parts else log.ends,
             n_step=settings.n_step,
         )
-        delays, by_option = "penalties_as_delays" in parts, self._kind.target == "daqn"
+        by_option = self._kind.target == "daqn"
         controller = policy.controller
-        rewards = IntrinsicRewards(
-            experience, controller.discount, every_goal=every_goal, delays=delays
-        )
+        rewards = IntrinsicRewards(experience, controller.discount, every_goal=every_goal)
         trainers: list[Trainer] = [
             ControllerTrainer(controller, experience, relabeller, rewards)
             if isinstance(controller, Controller)

@@ -16,14 +16,12 @@ class IntrinsicRewards:
     """Pays 1 for an option's goal or for a point, unless the episode is lost on that step.
 
     With `every_goal`, a step teaches each goal that was next, and a goal is pursued for as long as
-    it stays next. With `delays`, a step for which the net charges extra counts as several.
+    it stays next.
     """
 
-    def __init__(
-        self, experience: Experience, discount: float, *, every_goal: bool, delays: bool
-    ) -> None:
+    def __init__(self, experience: Experience, discount: float, *, every_goal: bool) -> None:
         self._experience, self._task, self._discount = experience, experience.task, discount
-        self.every_goal, self._delays = every_goal, delays
+        self.every_goal = every_goal
         self._step_reward = self._task.rule.function(self._task.plan.rewards.step)
 
     def __call__(
@@ -48,18 +46,8 @@ class IntrinsicRewards:
             welcome = ~(step.reward < self._step_reward(before.rows) - _TIE)
             reward[waiting] = np.where(goes_on, 1 - self._discount, welcome)[waiting]
         reward[step.lost] = 0
-        discount = goes_on * self._discount ** (1 + (self._delay(step) if self._delays else 0))
+        discount = goes_on * self._discount
         return reward, discount.astype(np.float32)
-
-    def _delay(self, step: Step) -> Floats:
-        """The steps that would cost the selector as much as a penalty beyond the usual one.
-
-        The cap keeps the values beyond a penalty learnable.
-        """
-        penalty = np.maximum(min(np.median(step.reward), 0) - step.reward, 0)
-        delay = penalty / (self._task.stake * (1 - self._experience.settings.selector_discount))
-        capped: Floats = np.minimum(delay, 2 * self._task.interface.reach)
-        return capped
 
     def taught(self, lanes: Ints, times: Ints, progress: Ints) -> tuple[Ints, Ints]:
         """The rows and options that these stored steps teach, where all can be taught at once."""

@@ -15,7 +15,6 @@ Aid = Literal[
     "near_hindsight",
     "roaming",
     "every_next_goal",
-    "penalties_as_delays",
     "every_frame",
     "choosing_again",
     "own_state",

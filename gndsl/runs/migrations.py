@@ -9,10 +9,11 @@ from typing import Any
 
 from gndsl.checkpointable import Arrays
 
-# What `aids = true` gave in format 1, besides the aids that had settings of their own.
+# What `aids = true` gave in format 1, besides the aids that had settings of their own, and one
+# that only changed the training targets and is gone.
 _AIDS_1 = (
     *("own_frame", "edges", "chances", "duelling", "averaging", "near_hindsight", "roaming"),
-    *("every_next_goal", "penalties_as_delays", "every_frame", "choosing_again", "own_state"),
+    *("every_next_goal", "every_frame", "choosing_again", "own_state"),
     *("giving_up", "action_offers", "detours"),
 )
 _KEYS_1 = (
