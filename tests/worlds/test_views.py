@@ -50,7 +50,7 @@ def same(values):
         (spaces.Box(-90, 90, (20, 16)), "vector", (20, 16), (), same),
         (spaces.Box(0, 1, (9, 2)), "vector", (9, 2), (), same),
     ],
-    ids=repr,
+    ids=lambda value: getattr(value, "__name__", None) or repr(value),
 )
 def test_a_space_is_read_by_its_kind(space, kind, shape, sizes, expected):
     space.seed(0)
