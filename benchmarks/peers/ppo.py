@@ -52,7 +52,7 @@ class Eyes:
         self.task = task
         skills = int(task.options.skills.max()) + 1
         shown = layouts.Shown([Progress("goal", task.plan.goals)], skills=skills)
-        self.encoder = layouts.own_frame(task, shown, Settings().view, edges=True)
+        self.encoder = layouts.own_frame(task, shown, Settings().view, extras=["edges"])
         self._agent = task.agent_at
 
     def __call__(self, at):

@@ -160,10 +160,7 @@ class Assembly:
     def _encoder(self, shown: Shown) -> Encoder:
         if self._tabular:
             return layouts.keys(self._task, shown)
-        if "own_frame" not in self._parts:
-            return layouts.world_frame(self._task, shown)
-        view, parts = self._settings.view, self._parts
-        return layouts.own_frame(self._task, shown, view, "edges" in parts, parts)
+        return layouts.for_network(self._task, shown, self._settings.view, self._parts)
 
     def _action_values(
         self,

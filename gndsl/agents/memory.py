@@ -40,10 +40,7 @@ class Memory(Checkpointable):
         self.q = make_values(self.encode(task.blank(), self.last_action[:1]))
 
     def encode(self, at: ProductState, last_action: Ints) -> Encoded:
-        layout = self._task.actions
-        shown = np.zeros((len(last_action), layout.width), bool)
-        acted = np.flatnonzero(last_action != NO_ACTION)
-        shown[acted[:, None], layout.columns(last_action[acted])] = True
+        shown = self._task.actions.flags(last_action)
         if self._progress:
             shown = np.hstack([shown, self._task.rule.next_goals(at.progress)])
         return self.encoder(at, None, shown)

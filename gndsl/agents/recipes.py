@@ -113,7 +113,7 @@ def _recipe(agent: str, given: Settings, task: Task, table: bool) -> Recipe:
         # With no memory of their own, they could only help with what is paid on the way.
         futile = task.interface.needs_memory and task.pays_only_at_the_end
         parts += [] if table or futile else ["product_values"]
-    solid = any(option.subject or option.axes > 2 for option in task.options)
+    solid = task.options.have_relations()
     parts += ["relations"] if solid and task.agent_at and "own_frame" in aids and not table else []
     parts += [aid for aid in AIDS if aid in aids]
     return Recipe(kind, settings.model_copy(update=settled), tuple(parts))
@@ -146,7 +146,7 @@ def _must_learn_the_layout(task: Task) -> bool:
     kinds = {array.kind for array in task.interface.arrays.values()}
     senses = bool(kinds & {"map", "grid"}) or ("pose" in kinds and "image" not in kinds)
     walks = task.agent_at is not None and task.options.have_positions()
-    solid = any(option.subject or option.axes > 2 for option in task.options)
+    solid = task.options.have_relations()
     return walks and not (senses or solid or any(one.type in SETS for one in task.space))
 
 

@@ -169,13 +169,7 @@ def _from_network(old: Controller, new: Controller, match: _Match, weights: Weig
     old_skills = np.flatnonzero([kind == "skill" for kind, _, _ in theirs])
     layer[:, skills & (columns < 0)] = first[:, old_skills].mean(axis=1, keepdims=True)
     try:
-        new.q.load_weights(
-            {
-                **new.q.weights(),
-                **weights,
-                "first.weight": np.hstack([layer, first[:, len(theirs) :]]),
-            }
-        )
+        new.q.load_weights({**weights, "first.weight": np.hstack([layer, first[:, len(theirs) :]])})
     except (ValueError, KeyError) as error:
         raise _misfit(f"Its network is of another shape: {error}") from error
     new.updates = old.updates * old.roams

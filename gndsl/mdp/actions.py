@@ -38,6 +38,12 @@ class ActionLayout:
         columns: Ints = self.starts + actions[..., None] // self._strides % self._sizes
         return columns
 
+    def flags(self, actions: Ints) -> Bools:
+        """[n, width]: the columns that each action takes. A negative one takes none."""
+        flags = np.zeros((len(actions), self.width), bool)
+        np.put_along_axis(flags, self.columns(actions), actions[:, None] >= 0, 1)
+        return flags
+
     def best_columns(self, scores: NDArray[Any], allowed: Bools) -> Ints:
         """[..., dimensions] from [..., width]."""
         scores = np.where(allowed, scores, -np.inf)

@@ -120,6 +120,10 @@ class Options(Sequence[Option]):
     def have_positions(self) -> bool:
         return any(option.position for option in self._list)
 
+    def have_relations(self) -> bool:
+        """Whether any is about an object, or has a position in three axes."""
+        return any(option.subject or option.axes > 2 for option in self._list)
+
     def positions(self, options: Ints, rows: Floats) -> Floats:
         """[n, 2]: where each option is achieved; NaN if it has no position, or that is absent."""
         positions = np.full((len(rows), 2), np.nan)

@@ -50,7 +50,7 @@ def test_a_turned_level_looks_the_same_to_the_agent():
         task, at = learner.task, play(learner, source, 0).now
         first = np.zeros(64, int)
         target = Target(first, task.options.positions(first, at.rows))
-        encoder = layouts.own_frame(task, layouts.Shown([], skills=1), view=2, edges=True)
+        encoder = layouts.own_frame(task, layouts.Shown([], skills=1), view=2, extras=["edges"])
         inputs = encoder(at, target).inputs[0]
         encoded.append(inputs[len(encoder.numbers.names) :])  # all but the world's own coordinates
     assert encoded[0] == pytest.approx(encoded[1], abs=1e-5)

@@ -37,13 +37,17 @@ def _maps(task: Task) -> list[str]:
     return [name for name, array in task.interface.arrays.items() if array.kind == "map"]
 
 
-def own_frame(
-    task: Task, shown: Shown, view: int, edges: bool, extras: Collection[str] = ()
-) -> Encoder:
+def for_network(task: Task, shown: Shown, view: int, parts: Collection[str]) -> Encoder:
+    if "own_frame" in parts:
+        return own_frame(task, shown, view, parts)
+    return world_frame(task, shown)
+
+
+def own_frame(task: Task, shown: Shown, view: int, extras: Collection[str]) -> Encoder:
     """Positions are offsets from the agent, and a map is seen in squares of radius `view`.
 
     With no target, it also shows what lies around each landmark and how far apart they are.
-    `extras` may name the parts `relations`, `margins` and `places`.
+    `extras` may name the parts `edges`, `relations`, `margins` and `places`.
     """
     interface, placed = task.interface, AgentFrame(task).exists
     columns, maps = Columns(task, shown.augmented, landmarks=placed), _maps(task)
@@ -68,7 +72,7 @@ def own_frame(
         blocks.append(PlaceWaves(interface, AgentFrame(task).has_heading))
     if "relations" in extras:
         blocks += [relations.Heights(task, columns), *[relations.Legs()] * shown.roles]
-    if edges and (aimed or shown.gates):
+    if "edges" in extras and (aimed or shown.gates):
         blocks.append(Edges(task, columns))
     if shown.gates * landmarks <= positions.MOST_GATED_BEARINGS:
         blocks.append(positions.GatedBearings(columns, shown.gates))

@@ -104,10 +104,7 @@ class SkillsAssembly:
         return Memory(task, self._lanes, encoder, values, progress=False)
 
     def _encoder(self, shown: Shown) -> Encoder:
-        if "own_frame" not in self._parts:
-            return layouts.world_frame(self._practice, shown)
-        view, parts = self._settings.view, self._parts
-        return layouts.own_frame(self._practice, shown, view, "edges" in parts, parts)
+        return layouts.for_network(self._practice, shown, self._settings.view, self._parts)
 
 
 def _grid_spans(task: Task, encoder: Encoder) -> list[Span]:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from gndsl.agents.settings import Settings
-from gndsl.agents.values.modules import image_encoders
+from gndsl.agents.values.modules import image_encoders, small_head, with_images
 
 
 class Modulated(nn.Module):
@@ -32,15 +32,11 @@ class Modulated(nn.Module):
         self.scales = nn.Sequential(
             nn.Linear(task, hidden // 2), nn.ReLU(), nn.Linear(hidden // 2, 2 * hidden)
         )
-        self.head = nn.Linear(hidden, choices + 1)
-        with torch.no_grad():
-            self.head.weight *= 0.1
-            self.head.bias.zero_()
+        self.head = small_head(hidden, choices + 1)
 
     def forward(self, inputs: Tensor, stacks: Sequence[Tensor]) -> Tensor:
         early, late = (1 + self.scales(inputs[:, -self._task :])).chunk(2, dim=1)
-        seen = [encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)]
-        hidden = self.norm(self.first(torch.cat([inputs, *seen], dim=1) if seen else inputs))
+        hidden = self.norm(self.first(with_images(inputs, self.image_encoders, stacks)))
         hidden = hidden.relu() * early
         hidden = torch.addcmul(hidden, self.second(hidden).relu(), late)
         out: Tensor = self.head(self.third(hidden).relu_())

@@ -68,8 +68,7 @@ class Skills(QFunction):
 
     def with_memory(self, at: ProductState, held: NDArray[Any], last_action: Ints) -> ProductState:
         """From the memory before each frame, and the action that led to it."""
-        acted = np.zeros((len(held), self._actions.width), bool)
-        np.put_along_axis(acted, self._actions.columns(last_action), last_action[:, None] >= 0, 1)
+        acted = self._actions.flags(last_action)
         return at._replace(rows=np.hstack([at.rows[:, : self._width], held, acted]))
 
     def see(self, lanes: Ints, now: ProductState) -> ProductState:

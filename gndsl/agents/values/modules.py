@@ -113,6 +113,21 @@ def image_encoders(stacks: Sequence[Sequence[int]], settings: Settings) -> nn.Mo
     return encoders
 
 
+def with_images(inputs: Tensor, encoders: nn.ModuleList, stacks: Sequence[Tensor]) -> Tensor:
+    """The flat inputs, and beside them what each encoder makes of its stack."""
+    seen = [encoder(stack) for encoder, stack in zip(encoders, stacks, strict=True)]
+    return torch.cat([inputs, *seen], dim=1) if seen else inputs
+
+
+def small_head(hidden: int, outputs: int) -> nn.Linear:
+    """A last layer whose outputs start near 0."""
+    head = nn.Linear(hidden, outputs)
+    with torch.no_grad():
+        head.weight *= 0.1
+        head.bias.zero_()
+    return head
+
+
 class Plain(nn.Module):
     """The GNet paper's head: one hidden layer over the flat inputs and every image's features."""
 
@@ -126,8 +141,8 @@ class Plain(nn.Module):
         self.head = nn.Linear(settings.hidden, choices)
 
     def forward(self, inputs: Tensor, stacks: Sequence[Tensor]) -> Tensor:
-        seen = [encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)]
-        out: Tensor = self.head(self.first(torch.cat([inputs, *seen], dim=1)).relu_())
+        inputs = with_images(inputs, self.image_encoders, stacks)
+        out: Tensor = self.head(self.first(inputs).relu_())
         return out
 
 
@@ -143,14 +158,10 @@ class Duelling(nn.Module):
         self.first = nn.Linear(inputs + len(stacks) * (settings.hidden // 2), settings.hidden)
         self.norm = nn.LayerNorm(settings.hidden)
         self.second = nn.Linear(settings.hidden, settings.hidden)
-        self.head = nn.Linear(settings.hidden, choices + 1)
-        with torch.no_grad():
-            self.head.weight *= 0.1
-            self.head.bias.zero_()
+        self.head = small_head(settings.hidden, choices + 1)
 
     def forward(self, inputs: Tensor, stacks: Sequence[Tensor]) -> Tensor:
-        seen = [encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)]
-        inputs = torch.cat([inputs, *seen], dim=1) if seen else inputs
+        inputs = with_images(inputs, self.image_encoders, stacks)
         hidden = self.second(self.norm(self.first(inputs)).relu_()).relu_()
         out: Tensor = self.head(hidden)
         return out[:, :1] + out[:, 1:]

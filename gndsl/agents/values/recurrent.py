@@ -17,7 +17,7 @@ from gndsl.agents.features.encoder import Encoded
 from gndsl.agents.settings import Settings
 from gndsl.agents.values.device import fast_matmul
 from gndsl.agents.values.fitted import Design, FittedNetwork, score_of
-from gndsl.agents.values.modules import image_encoders
+from gndsl.agents.values.modules import image_encoders, small_head, with_images
 from gndsl.mdp.actions import ActionLayout, mean_of
 from gndsl.mdp.product import Bools, Ints
 
@@ -49,17 +49,13 @@ class Recurrent(nn.Module):
         self.norm = nn.LayerNorm(hidden)
         self.gru = nn.GRU(hidden, MEMORY)
         self.second = nn.Linear(hidden + MEMORY, hidden)
-        self.head = nn.Linear(hidden, outputs)
-        with torch.no_grad():
-            self.head.weight *= 0.1
-            self.head.bias.zero_()
+        self.head = small_head(hidden, outputs)
 
     def forward(
         self, inputs: Tensor, stacks: Sequence[Tensor], memory: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The outputs, and the memory after each frame, as [frames, B, ...]."""
-        seen = [encoder(stack) for encoder, stack in zip(self.image_encoders, stacks, strict=True)]
-        now = self.norm(self.first(torch.cat([inputs, *seen], dim=1) if seen else inputs)).relu()
+        now = self.norm(self.first(with_images(inputs, self.image_encoders, stacks))).relu()
         now = now.view(-1, len(memory), now.shape[1])
         memories = self.gru(now, memory[None])[0]
         return self.head(self.second(torch.cat([now, memories], dim=2)).relu_()), memories
